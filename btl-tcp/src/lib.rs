@@ -1,0 +1,1 @@
+//! Weir's TCP transport.

@@ -1,0 +1,87 @@
+//! Frames: a short head that travels whole, and a body of under 4 GiB that may travel in pieces.
+
+use crate::Peer;
+
+/// The longest head. With [`WHOLE_BODY_MAX`] and a transport's own mark it fits two cache lines.
+pub const HEAD_MAX: usize = 40;
+
+/// A body up to this long is always taken, and delivered, in one piece with its head.
+pub const WHOLE_BODY_MAX: usize = 64;
+
+/// Every piece of a body but its last is delivered as a multiple of this, so that no element is
+/// split and a reduction can read straight from the transport's memory.
+pub const GRAIN: usize = 32;
+
+/// There is no room just now. Nothing was written and nothing is queued.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("no room just now: retry later")]
+pub struct RetryLater;
+
+/// Bytes to send, which need not be contiguous.
+pub trait Body {
+    /// How many bytes there are.
+    fn size(&self) -> usize;
+
+    /// All the bytes, if they are contiguous and so can be handed to the kernel or a device.
+    fn contiguous(&self) -> Option<&[u8]>;
+
+    /// Fills `into` with the bytes from `offset` on.
+    fn pack(&self, offset: usize, into: &mut [u8]);
+}
+
+impl Body for &[u8] {
+    #[inline]
+    fn size(&self) -> usize {
+        self.len()
+    }
+
+    #[inline]
+    fn contiguous(&self) -> Option<&[u8]> {
+        Some(self)
+    }
+
+    #[inline]
+    fn pack(&self, offset: usize, into: &mut [u8]) {
+        into.copy_from_slice(&self[offset..][..into.len()]);
+    }
+}
+
+/// The sending half of a transport: all of it that the matching engine can reach.
+///
+/// Whatever a call takes has been copied, so the caller may reuse those bytes at once.
+pub trait Outlet {
+    /// Begins a frame to `peer`: takes the whole head, and returns how much of the body it took.
+    ///
+    /// If that is not all, the rest must go through [`try_continue`](Self::try_continue) before
+    /// the next frame to `peer` begins. A link that is not up answers `RetryLater`.
+    fn try_send(&mut self, peer: Peer, head: &[u8], body: impl Body) -> Result<usize, RetryLater>;
+
+    /// Takes more of the frame that is under way, at least a byte, and returns how much.
+    fn try_continue(&mut self, peer: Peer, rest: impl Body) -> Result<usize, RetryLater>;
+}
+
+/// Whether a [`Sink`] wants more from the same link in this poll.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// Deliver whatever else has arrived.
+    Continue,
+    /// Leave the rest for the next poll, when it may have a receive to land in.
+    Pause,
+}
+
+/// Where a transport delivers frames. It always has room, and cannot reach the transport.
+pub trait Sink {
+    /// A frame has begun. `first` is the start of its body, perhaps none of it and perhaps all.
+    fn frame(&mut self, peer: Peer, head: &[u8], body_len: usize, first: &[u8]) -> Next;
+
+    /// The next piece of the body that `peer` has under way.
+    fn piece(&mut self, peer: Peer, piece: &[u8]) -> Next;
+
+    /// The memory where all the rest of that body belongs, if a transport may write it directly.
+    ///
+    /// Once this has answered `Some` for a body, its pieces need not keep to [`GRAIN`].
+    fn landing(&mut self, peer: Peer) -> Option<&mut [u8]>;
+
+    /// The first `len` bytes of the [`landing`](Self::landing) have been written.
+    fn landed(&mut self, peer: Peer, len: usize) -> Next;
+}

@@ -1,0 +1,22 @@
+//! The interface between weir's matching engine and its transports.
+//!
+//! A transport moves frames between this process and its peers, in order and exactly once. It
+//! must never look inside a frame, block, or queue without bound: when it has no room it answers
+//! [`RetryLater`] and the caller keeps the work.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `frame` | What a frame is, how it is offered ([`Outlet`]) and how it is delivered ([`Sink`]) |
+//! | `transport` | The life of links: connecting, polling and sleeping ([`Transport`]) |
+//! | `peer` | Who the peers are |
+//! | `key` | How a connection proves that it belongs to the job |
+
+mod frame;
+mod key;
+mod peer;
+mod transport;
+
+pub use frame::{Body, GRAIN, HEAD_MAX, Next, Outlet, RetryLater, Sink, WHOLE_BODY_MAX};
+pub use key::{Identity, JobKey, Proof};
+pub use peer::{JobId, Peer, PeerMap, PeerName, PeerTable};
+pub use transport::{LinkEvent, Scope, Sleep, Transport};

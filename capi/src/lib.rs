@@ -1,0 +1,1 @@
+//! The standard MPI C interface to weir.
