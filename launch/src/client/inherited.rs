@@ -1,0 +1,63 @@
+//! Taking over the socket that a launcher left open for this process.
+
+#![allow(unsafe_code)]
+
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::process;
+use std::sync::Mutex;
+
+/// Claims descriptor `number` if it is a launcher's socket that nobody has claimed.
+///
+/// A rank's own children inherit the number in their environment, but not the socket, and may have
+/// opened anything in its place. So the descriptor must look as only a launcher's does: it survived
+/// `exec`, and it is one end of a socket pair that another process made.
+pub fn claim(number: RawFd) -> Option<OwnedFd> {
+    static CLAIMING: Mutex<()> = Mutex::new(());
+    let _one_thread_at_a_time = CLAIMING.lock();
+
+    // SAFETY: F_GETFD only reads flags, and fails on a number that is not open.
+    if number <= libc::STDERR_FILENO || unsafe { libc::fcntl(number, libc::F_GETFD) } != 0 {
+        return None;
+    }
+    // SAFETY: it is open, as just seen, and is only inspected before this function returns.
+    let socket = unsafe { BorrowedFd::borrow_raw(number) };
+    let peer = UnixStream::from(socket.try_clone_to_owned().ok()?).peer_addr().ok()?;
+    if !peer.is_unnamed() || maker(socket)? == process::id() {
+        return None;
+    }
+    rustix::io::fcntl_setfd(socket, rustix::io::FdFlags::CLOEXEC).ok()?;
+    // SAFETY: the launcher gave it to this process, and the flag just set bars a second claim.
+    Some(unsafe { OwnedFd::from_raw_fd(number) })
+}
+
+/// The process that made a socket pair: 0 if it is outside our container, which rustix cannot say.
+fn maker(socket: BorrowedFd<'_>) -> Option<u32> {
+    let mut maker = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let mut size = size_of_val(&maker) as libc::socklen_t;
+    let (level, option) = (libc::SOL_SOCKET, libc::SO_PEERCRED);
+    // SAFETY: the kernel writes at most `size` bytes, which `maker` has.
+    let result = unsafe {
+        libc::getsockopt(socket.as_raw_fd(), level, option, (&raw mut maker).cast(), &mut size)
+    };
+    (result == 0).then_some(maker.pid as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+    use std::os::fd::AsFd;
+
+    use super::*;
+
+    #[test]
+    fn descriptors_of_our_own_are_left_alone() {
+        let (socket, _peer) = UnixStream::pair().unwrap();
+        let file = File::open("/dev/null").unwrap();
+        for own in [socket.as_fd(), file.as_fd()] {
+            rustix::io::fcntl_setfd(own, rustix::io::FdFlags::empty()).unwrap();
+            assert!(claim(own.as_raw_fd()).is_none());
+        }
+        assert!(claim(RawFd::MAX).is_none());
+    }
+}

@@ -1,0 +1,292 @@
+//! A rank's side of PMI-1: who am I, what did the others publish, and is everyone here?
+//!
+//! It works under `weir run`, MPICH's Hydra and Slurm's `pmi2` plugin. A value that one rank puts
+//! is visible to all after the next barrier. Only one request may be outstanding at a time.
+
+mod connection;
+mod inherited;
+mod pieces;
+#[cfg(test)]
+mod tests;
+
+use std::env;
+use std::mem;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::str::FromStr;
+
+use rustix::event::Timespec;
+
+use self::connection::Connection;
+use self::pieces::{Joined, Partial};
+use crate::pmi::line::{self, Line};
+use crate::pmi::{self, mapping};
+
+/// Slurm ignores a request that it reads together with the one before, so an abort gives it this
+/// long to take an outstanding request first.
+const ABORT_PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
+/// Leaves room in a line for the rest of an abort.
+const ABORT_MESSAGE_BYTES_MAX: usize = line::BYTES_MAX - 64;
+
+/// Why the launcher could not be asked, or did not answer as it should.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The launcher closed the connection, so the job is over.
+    #[error("the launcher has gone")]
+    LauncherGone,
+    /// One of the launcher's variables makes no sense.
+    #[error("the launcher set {name} to {value:?}, which is not a number in range")]
+    BadVariable {
+        /// The variable.
+        name: &'static str,
+        /// What it holds.
+        value: String,
+    },
+    /// The key is too long, or has characters that the protocol cannot carry.
+    #[error(
+        "the launcher cannot store the key {0:?}: use a short one, of letters, digits and -_.:/"
+    )]
+    BadKey(String),
+    /// Nobody put the key before the last barrier.
+    #[error("no rank has published {0:?}")]
+    NoSuchKey(String),
+    /// The launcher refused a request, or does not speak PMI-1.
+    #[error("the launcher sent {received:?} where PMI-1 has {expected}")]
+    BadReply {
+        /// The reply that was due.
+        expected: &'static str,
+        /// The line that came.
+        received: String,
+    },
+}
+
+/// The answer to a request that was begun earlier.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Reply {
+    /// What [`Client::begin_get`] asked for.
+    Value(Vec<u8>),
+    /// Every rank has reached the barrier.
+    BarrierPassed,
+}
+
+#[derive(Debug)]
+enum Outstanding {
+    Nothing,
+    Get(Partial),
+    Barrier,
+}
+
+/// A rank's connection to its launcher. Its descriptor is readable when a reply may have come.
+#[derive(Debug)]
+pub struct Client {
+    connection: Connection,
+    outstanding: Outstanding,
+    job_name: String,
+    rank: u32,
+    size: u32,
+    /// The ranks on this host, in order, if the launcher says.
+    neighbours: Option<Vec<u32>>,
+}
+
+impl Client {
+    /// Greets the launcher that started this process.
+    ///
+    /// `None` means that there is none, or that the connection was another's to use: a program
+    /// that a rank runs is a job of its own, and so is a second call in one process.
+    pub fn from_env() -> Result<Option<Self>, Error> {
+        if env::var_os(pmi::FD_VARIABLE).is_none() {
+            return Ok(None);
+        }
+        let Some(socket) = inherited::claim(variable(pmi::FD_VARIABLE, |_| true)?) else {
+            return Ok(None);
+        };
+        let size = variable(pmi::SIZE_VARIABLE, |&size| size > 0)?;
+        let rank = variable(pmi::RANK_VARIABLE, |&rank| rank < size)?;
+        Self::greet(socket, rank, size).map(Some)
+    }
+
+    fn greet(socket: OwnedFd, rank: u32, size: u32) -> Result<Self, Error> {
+        let mut connection = Connection::new(socket);
+        let reply = connection.ask("cmd=init pmi_version=1 pmi_subversion=1")?;
+        expect(&reply, "response_to_init")?;
+
+        let reply = connection.ask("cmd=get_my_kvsname")?;
+        let job_name = reply.field("kvsname").ok_or_else(|| bad_reply(&reply, "my_kvsname"))?;
+
+        let placed = connection.ask(&get_request(job_name, mapping::KEY))?;
+        let hosts = placed.field("value").and_then(|text| mapping::parse(text, size));
+        let neighbours = hosts.map(|hosts| {
+            (0..size).filter(|&other| hosts[other as usize] == hosts[rank as usize]).collect()
+        });
+        let job_name = job_name.to_owned();
+        Ok(Self { connection, outstanding: Outstanding::Nothing, job_name, rank, size, neighbours })
+    }
+
+    /// This process's number in the job.
+    pub fn rank(&self) -> u32 {
+        self.rank
+    }
+
+    /// How many ranks the job has.
+    pub fn size(&self) -> u32 {
+        self.size
+    }
+
+    /// The launcher's name for the job, which is no secret.
+    pub fn job_name(&self) -> &str {
+        &self.job_name
+    }
+
+    /// This process's number among the job's ranks on this host, if the launcher says.
+    pub fn local_rank(&self) -> Option<u32> {
+        Some(self.neighbours.as_ref()?.partition_point(|&other| other < self.rank) as u32)
+    }
+
+    /// How many of the job's ranks are on this host, if the launcher says.
+    pub fn local_size(&self) -> Option<u32> {
+        Some(self.neighbours.as_ref()?.len() as u32)
+    }
+
+    /// Publishes `value`. Each key may be put once, by one rank. Blocks.
+    pub fn put(&mut self, key: &str, value: &[u8]) -> Result<(), Error> {
+        self.assert_idle();
+        check_key(key)?;
+        for (key, text) in pieces::split(key, value) {
+            let request = format!("cmd=put kvsname={} key={key} value={text}", self.job_name);
+            expect(&self.connection.ask(&request)?, "put_result")?;
+        }
+        Ok(())
+    }
+
+    /// Blocks until every rank has reached the barrier.
+    pub fn barrier(&mut self) -> Result<(), Error> {
+        self.begin_barrier()?;
+        self.wait_for_reply().map(drop)
+    }
+
+    /// Fetches what a rank put before the last barrier. Blocks.
+    pub fn get(&mut self, key: &str) -> Result<Vec<u8>, Error> {
+        self.begin_get(key)?;
+        match self.wait_for_reply()? {
+            Reply::Value(value) => Ok(value),
+            Reply::BarrierPassed => unreachable!("only a get is outstanding"),
+        }
+    }
+
+    /// Asks for a value, which [`try_reply`](Self::try_reply) delivers.
+    ///
+    /// # Panics
+    /// If a request is outstanding.
+    pub fn begin_get(&mut self, key: &str) -> Result<(), Error> {
+        self.assert_idle();
+        check_key(key)?;
+        self.ask_for_next_piece(Partial::new(key))
+    }
+
+    /// Enters the barrier, whose end [`try_reply`](Self::try_reply) reports.
+    ///
+    /// # Panics
+    /// If a request is outstanding.
+    pub fn begin_barrier(&mut self) -> Result<(), Error> {
+        self.assert_idle();
+        self.connection.send("cmd=barrier_in")?;
+        self.outstanding = Outstanding::Barrier;
+        Ok(())
+    }
+
+    /// The reply to the outstanding request, if it is complete. Never blocks.
+    ///
+    /// With nothing outstanding it only checks that the launcher is there, and allocates nothing.
+    /// After `None` the socket has been read dry, so edge-triggered polling is safe.
+    pub fn try_reply(&mut self) -> Result<Option<Reply>, Error> {
+        while let Some(reply) = self.connection.try_receive()? {
+            match mem::replace(&mut self.outstanding, Outstanding::Nothing) {
+                Outstanding::Nothing => return Err(bad_reply(&reply, "silence")),
+                Outstanding::Barrier => {
+                    return expect(&reply, "barrier_out").map(|()| Some(Reply::BarrierPassed));
+                }
+                Outstanding::Get(partial) if !reply.is_success() => {
+                    return Err(Error::NoSuchKey(partial.key));
+                }
+                Outstanding::Get(partial) => {
+                    match reply.field("value").and_then(|text| partial.join(text)) {
+                        Some(Joined::Whole(value)) => return Ok(Some(Reply::Value(value))),
+                        Some(Joined::Partial(partial)) => self.ask_for_next_piece(partial)?,
+                        None => return Err(bad_reply(&reply, "get_result")),
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Tells the launcher that this rank may now exit without ending the job. Blocks.
+    pub fn finalize(mut self) -> Result<(), Error> {
+        if !matches!(self.outstanding, Outstanding::Nothing) {
+            self.wait_for_reply()?;
+        }
+        expect(&self.connection.ask("cmd=finalize")?, "finalize_ack")
+    }
+
+    /// Tells the launcher to end the job with status `code`. A request may be outstanding.
+    ///
+    /// `weir run` shows the start of `message` in its one-line account of the ending.
+    pub fn abort(&mut self, code: i32, message: &str) {
+        if !matches!(self.outstanding, Outstanding::Nothing) {
+            self.connection.wait(Some(&ABORT_PAUSE));
+        }
+        let mut request = format!("cmd=abort exitcode={code}");
+        if !message.is_empty() {
+            request += &format!(" message={}", line::escape(message, ABORT_MESSAGE_BYTES_MAX));
+        }
+        // A launcher that cannot be told has ended the job already.
+        let _ = self.connection.send(&request);
+    }
+
+    fn ask_for_next_piece(&mut self, partial: Partial) -> Result<(), Error> {
+        self.connection.send(&get_request(&self.job_name, &partial.next_key()))?;
+        self.outstanding = Outstanding::Get(partial);
+        Ok(())
+    }
+
+    fn wait_for_reply(&mut self) -> Result<Reply, Error> {
+        loop {
+            self.connection.wait(None);
+            if let Some(reply) = self.try_reply()? {
+                return Ok(reply);
+            }
+        }
+    }
+
+    fn assert_idle(&self) {
+        let outstanding = &self.outstanding;
+        assert!(matches!(outstanding, Outstanding::Nothing), "{outstanding:?} is outstanding");
+    }
+}
+
+impl AsFd for Client {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.connection.as_fd()
+    }
+}
+
+fn variable<T: FromStr>(name: &'static str, in_range: impl Fn(&T) -> bool) -> Result<T, Error> {
+    let value = env::var(name).unwrap_or_default();
+    value.parse().ok().filter(in_range).ok_or(Error::BadVariable { name, value })
+}
+
+fn check_key(key: &str) -> Result<(), Error> {
+    if pieces::is_valid_key(key) { Ok(()) } else { Err(Error::BadKey(key.to_owned())) }
+}
+
+fn get_request(job_name: &str, key: &str) -> String {
+    format!("cmd=get kvsname={job_name} key={key}")
+}
+
+fn expect(reply: &Line, command: &'static str) -> Result<(), Error> {
+    let as_expected = reply.command() == command && reply.is_success();
+    if as_expected { Ok(()) } else { Err(bad_reply(reply, command)) }
+}
+
+fn bad_reply(reply: &Line, expected: &'static str) -> Error {
+    Error::BadReply { expected, received: reply.to_string() }
+}

@@ -1,0 +1,11 @@
+//! The text of PMI-1, the protocol between a rank and its launcher.
+
+pub mod line;
+pub mod mapping;
+
+/// The variable that holds the number of a rank's descriptor.
+pub const FD_VARIABLE: &str = "PMI_FD";
+/// The variable that holds a rank's number.
+pub const RANK_VARIABLE: &str = "PMI_RANK";
+/// The variable that holds the number of ranks.
+pub const SIZE_VARIABLE: &str = "PMI_SIZE";
