@@ -10,13 +10,16 @@
 //! | `transport` | The life of links: connecting, polling and sleeping ([`Transport`]) |
 //! | `peer` | Who the peers are |
 //! | `key` | How a connection proves that it belongs to the job |
+//! | `conformance` | The suite that every transport passes, behind the feature of that name |
 
+#[cfg(feature = "conformance")]
+pub mod conformance;
 mod frame;
 mod key;
 mod peer;
 mod transport;
 
-pub use frame::{Body, GRAIN, HEAD_MAX, Next, Outlet, RetryLater, Sink, WHOLE_BODY_MAX};
+pub use frame::{Body, GRAIN, HEAD_MAX, Next, Outlet, RetryLater, Sink, WHOLE_BODY_MAX, copy_short};
 pub use key::{Identity, JobKey, Proof};
 pub use peer::{JobId, Peer, PeerMap, PeerName, PeerTable};
 pub use transport::{LinkEvent, Scope, Sleep, Transport};
