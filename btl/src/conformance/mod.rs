@@ -70,6 +70,7 @@ macro_rules! conformance_tests {
                 a_sleeper_wakes_for_room,
                 a_sleeper_wakes_for_a_connection,
                 nobody_sleeps_on_frames_that_have_arrived,
+                nobody_sleeps_on_room_that_has_come,
                 peers_that_sleep_at_every_chance_miss_nothing,
             ]
         }

@@ -52,13 +52,25 @@ pub fn a_sleeper_wakes_for_a_frame<T: Transport>(make: Make<T>) {
 pub fn a_sleeper_wakes_for_room<T: Transport>(make: Make<T>) {
     let [mut a, mut b] = pair(make);
     for body_len in [40, 3000, 300_000] {
-        let mut posted = Vec::new();
-        while a.has_sent_all() {
-            posted.extend(a.fill(b.peer(), body_len));
-            a.doze();
-        }
+        let posted = fill_and_doze(&mut a, b.peer(), body_len);
         while b.step() {}
         a.expect_waking();
+        finish_transfer(&mut a, &mut b, &posted);
+    }
+}
+
+/// Room that came before `arm` forbids sleep or ends it, whichever call met it first.
+pub fn nobody_sleeps_on_room_that_has_come<T: Transport>(make: Make<T>) {
+    let [mut a, mut b] = pair(make);
+    for body_len in [40, 3000, 300_000] {
+        let posted = fill_and_doze(&mut a, b.peer(), body_len);
+        a.service();
+        while b.step() {}
+        a.transport.flush();
+        a.poll(Scope::All);
+        if a.transport.arm() != Sleep::NO {
+            a.expect_waking();
+        }
         finish_transfer(&mut a, &mut b, &posted);
     }
 }
@@ -115,4 +127,14 @@ pub fn peers_that_sleep_at_every_chance_miss_nothing<T: Transport>(make: Make<T>
         scope.spawn(|| trade(&mut a, Peer(1)));
         trade(&mut b, Peer(0));
     });
+}
+
+/// Leaves `sender` asleep with a frame that its link has no room for, and returns all it posted.
+fn fill_and_doze<T: Transport>(sender: &mut Node<T>, peer: Peer, body_len: usize) -> Vec<Frame> {
+    let mut posted = Vec::new();
+    while sender.has_sent_all() {
+        posted.extend(sender.fill(peer, body_len));
+        sender.doze();
+    }
+    posted
 }

@@ -1,0 +1,201 @@
+//! Bytes to frames: what is read into a buffer, and what lands straight in the sink's memory.
+
+use std::io;
+
+use weir_btl::{GRAIN, HEAD_MAX, Next, Peer, Sink, WHOLE_BODY_MAX};
+
+use super::prefix::Prefix;
+use crate::buffer::{Buffer, OWN_BYTES, Pool, PoolSize};
+use crate::socket::Socket;
+
+/// Buffers for the link that is being read, and for those that a pause interrupted.
+pub const READ_POOL: PoolSize = PoolSize { buffer_bytes: 64 << 10, buffers_max: 16 };
+
+/// From this size, a body is worth a read of its own to save a copy.
+const LANDING_MIN: usize = 16 << 10;
+
+/// Bounds the time that one link takes in one poll.
+const READS_MAX: usize = 4;
+
+/// What is known of the bytes that are still in the socket. Epoll tells of each only once.
+enum Inflow {
+    /// The last read left none.
+    Dry,
+    /// There may be some.
+    Open,
+    /// They are the last, so reading must go on until it meets the end.
+    Closing,
+    /// There will be no more, for this reason.
+    Ended(io::Error),
+}
+
+pub struct Reader {
+    /// Bytes that have been read and not yet delivered.
+    buffer: Buffer,
+    inflow: Inflow,
+    /// What the sink said last. After a pause, the buffer may hold more for it.
+    next: Next,
+    /// The length of the latest body, which is the best guess at that of the next.
+    body_len: usize,
+    /// How much of that body the sink has yet to get.
+    body_left: usize,
+}
+
+impl Reader {
+    pub fn new() -> Self {
+        let buffer = Buffer::new();
+        Self { buffer, inflow: Inflow::Dry, next: Next::Continue, body_len: 0, body_left: 0 }
+    }
+
+    /// Whether there may be something to deliver, of which epoll will say nothing more.
+    #[inline]
+    pub fn is_pending(&self) -> bool {
+        matches!(self.inflow, Inflow::Open | Inflow::Closing)
+            || (self.next == Next::Pause && !self.buffer.is_empty())
+    }
+
+    /// Why the link ended, if it has. Every frame that arrived has then been delivered.
+    #[inline]
+    pub fn end(&self) -> Option<&io::Error> {
+        if let Inflow::Ended(reason) = &self.inflow { Some(reason) } else { None }
+    }
+
+    /// Takes note that epoll has seen bytes arrive, or the end of them.
+    pub fn notice(&mut self, is_closing: bool) {
+        if matches!(self.inflow, Inflow::Dry | Inflow::Open) {
+            self.inflow = if is_closing { Inflow::Closing } else { Inflow::Open };
+        }
+    }
+
+    /// Delivers what has arrived, and says whether anything had.
+    #[inline]
+    pub fn poll(
+        &mut self,
+        socket: &Socket,
+        pool: &mut Pool,
+        peer: Peer,
+        sink: &mut impl Sink,
+    ) -> bool {
+        if self.end().is_some() {
+            return false;
+        }
+        let mut has_moved = false;
+        if let Err(reason) = self.pump(socket, pool, peer, sink, &mut has_moved) {
+            self.inflow = Inflow::Ended(reason);
+            self.buffer.discard(pool);
+        }
+        self.buffer.repay(pool);
+        has_moved
+    }
+
+    #[inline]
+    fn pump(
+        &mut self,
+        socket: &Socket,
+        pool: &mut Pool,
+        peer: Peer,
+        sink: &mut impl Sink,
+        has_moved: &mut bool,
+    ) -> io::Result<()> {
+        if std::mem::replace(&mut self.next, Next::Continue) == Next::Pause {
+            *has_moved = self.deliver(peer, sink)?;
+        }
+        for _ in 0..READS_MAX {
+            if self.next == Next::Pause || !self.read(socket, pool, peer, sink)? {
+                break;
+            }
+            *has_moved = true;
+            self.deliver(peer, sink)?;
+            if matches!(self.inflow, Inflow::Dry) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads once, and says whether that brought anything.
+    #[inline]
+    fn read(
+        &mut self,
+        socket: &Socket,
+        pool: &mut Pool,
+        peer: Peer,
+        sink: &mut impl Sink,
+    ) -> io::Result<bool> {
+        let is_large = self.body_len >= LANDING_MIN;
+        let may_land = is_large && self.body_left > self.buffer.len();
+        let landing = if may_land { sink.landing(peer) } else { None }.unwrap_or_default();
+        // What was short of a grain goes first.
+        let (carried, landing) = landing.split_at_mut(self.buffer.len().min(landing.len()));
+        carried.copy_from_slice(&self.buffer.bytes()[..carried.len()]);
+        self.buffer.consume(carried.len());
+
+        // One large body suggests another, so read little more than the next head.
+        let is_peek = is_large && (self.body_left == 0 || !landing.is_empty());
+        let wanted = if is_peek { OWN_BYTES - self.buffer.len() } else { usize::MAX };
+        let room = self.buffer.room(wanted, pool);
+        let asked = landing.len() + room.len();
+        let len = socket.read(landing, room)?;
+        if !matches!(self.inflow, Inflow::Closing) {
+            self.inflow = if len < asked { Inflow::Dry } else { Inflow::Open };
+        }
+
+        self.buffer.commit(len.saturating_sub(landing.len()));
+        let landed = carried.len() + len.min(landing.len());
+        if landed > 0 {
+            self.body_left -= landed;
+            self.next = sink.landed(peer, landed);
+        }
+        Ok(len + landed > 0)
+    }
+
+    /// Hands over what the buffer holds until the sink pauses, and says whether there was any.
+    #[inline]
+    fn deliver(&mut self, peer: Peer, sink: &mut impl Sink) -> io::Result<bool> {
+        let held = self.buffer.len();
+        while self.next == Next::Continue {
+            let used = match self.body_left {
+                0 => self.deliver_frame(peer, sink)?,
+                _ => self.deliver_piece(peer, sink),
+            };
+            let Some(len) = used else { break };
+            self.buffer.consume(len);
+        }
+        Ok(self.buffer.len() < held)
+    }
+
+    /// Begins a frame, if enough of it is here, and returns how many bytes that used.
+    #[inline]
+    fn deliver_frame(&mut self, peer: Peer, sink: &mut impl Sink) -> io::Result<Option<usize>> {
+        let Some((&prefix, rest)) = self.buffer.bytes().split_first_chunk() else {
+            return Ok(None);
+        };
+        let Prefix { head_len, body_len } = Prefix::from_bytes(prefix);
+        if head_len > HEAD_MAX {
+            return Err(io::Error::other(format!("the other end sent a head of {head_len} bytes")));
+        }
+        let Some((head, rest)) = rest.split_at_checked(head_len) else { return Ok(None) };
+        if body_len <= WHOLE_BODY_MAX && rest.len() < body_len {
+            return Ok(None);
+        }
+        let first = piece_of(rest, body_len);
+        (self.body_len, self.body_left) = (body_len, body_len - first.len());
+        self.next = sink.frame(peer, head, body_len, first);
+        Ok(Some(Prefix::BYTES + head_len + first.len()))
+    }
+
+    /// Continues a body, if enough of it is here, and returns how many bytes that used.
+    fn deliver_piece(&mut self, peer: Peer, sink: &mut impl Sink) -> Option<usize> {
+        let piece =
+            Some(piece_of(self.buffer.bytes(), self.body_left)).filter(|p| !p.is_empty())?;
+        self.body_left -= piece.len();
+        self.next = sink.piece(peer, piece);
+        Some(piece.len())
+    }
+}
+
+/// As much of `bytes` as may be delivered of a body with `left` to go.
+#[inline]
+fn piece_of(bytes: &[u8], left: usize) -> &[u8] {
+    bytes.get(..left).unwrap_or_else(|| &bytes[..bytes.len() / GRAIN * GRAIN])
+}

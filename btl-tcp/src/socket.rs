@@ -1,0 +1,133 @@
+//! A socket's options, system calls and end. None blocks, raises SIGPIPE or survives an `exec`.
+
+use std::io::{self, IoSlice, IoSliceMut};
+use std::net::{Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::process;
+use std::time::Duration;
+
+use rustix::io::Errno;
+use rustix::net::{self, RecvFlags, SendFlags};
+use socket2::{Domain, TcpKeepalive, Type};
+
+/// The kernel cuts this down to `net.core.somaxconn`. A whole job may dial one rank at once.
+const BACKLOG: i32 = i32::MAX;
+
+/// Finds a host that has vanished, in a few minutes. The kernel of a stopped process still answers.
+const KEEPALIVE: TcpKeepalive =
+    TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(15));
+
+/// Loopback has no congestion to avoid, and Reno, which every kernel has, does not pace.
+const LOOPBACK_CONGESTION_CONTROL: &[u8] = b"reno";
+
+pub struct Socket {
+    inner: socket2::Socket,
+    /// The process that opened it, as opposed to a forked child with a copy.
+    owner: u32,
+}
+
+impl Socket {
+    /// Listens on every address, at a port of the kernel's choosing.
+    pub fn listen() -> io::Result<Self> {
+        let (socket, address): (_, SocketAddr) = match Self::open(Domain::IPV6) {
+            Err(error) if Errno::from_io_error(&error) == Some(Errno::AFNOSUPPORT) => {
+                (Self::open(Domain::IPV4)?, (Ipv4Addr::UNSPECIFIED, 0).into())
+            }
+            opened => {
+                let socket = opened?;
+                socket.inner.set_only_v6(false)?;
+                (socket, (Ipv6Addr::UNSPECIFIED, 0).into())
+            }
+        };
+        socket.inner.bind(&address.into())?;
+        socket.inner.listen(BACKLOG)?;
+        Ok(socket)
+    }
+
+    /// Starts to connect. Writes would block until that is done, and fail if it fails.
+    pub fn dial(address: SocketAddr) -> io::Result<Self> {
+        let socket = Self::open(Domain::for_address(address))?.tuned_for(address)?;
+        match net::connect(&socket.inner, &address) {
+            Ok(()) | Err(Errno::INPROGRESS) => Ok(socket),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub fn accept(&self) -> io::Result<Self> {
+        let (inner, address) = self.inner.accept()?;
+        inner.set_nonblocking(true)?;
+        let address = address.as_socket().expect("an internet address");
+        Self { inner, owner: self.owner }.tuned_for(address)
+    }
+
+    pub fn port(&self) -> io::Result<u16> {
+        Ok(self.inner.local_addr()?.as_socket().expect("an internet address").port())
+    }
+
+    /// Writes as much of `first` and then `second` as there is room for, perhaps nothing.
+    #[inline]
+    pub fn write(&self, first: &[u8], second: &[u8]) -> io::Result<usize> {
+        let written = if second.is_empty() {
+            net::send(&self.inner, first, SendFlags::NOSIGNAL)
+        } else {
+            let parts = [IoSlice::new(first), IoSlice::new(second)];
+            net::sendmsg(&self.inner, &parts, &mut Default::default(), SendFlags::NOSIGNAL)
+        };
+        match written {
+            Err(Errno::AGAIN) => Ok(0),
+            written => Ok(written?),
+        }
+    }
+
+    /// Fills `first` and then `second` with what has arrived, perhaps nothing. The end is an error.
+    #[inline]
+    pub fn read(&self, first: &mut [u8], second: &mut [u8]) -> io::Result<usize> {
+        let read = if first.is_empty() {
+            net::recv(&self.inner, second, RecvFlags::empty()).map(|(len, _)| len)
+        } else {
+            let mut parts = [IoSliceMut::new(first), IoSliceMut::new(second)];
+            net::recvmsg(&self.inner, &mut parts, &mut Default::default(), RecvFlags::empty())
+                .map(|message| message.bytes)
+        };
+        match read {
+            Ok(0) => Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the other end closed")),
+            Err(Errno::AGAIN) => Ok(0),
+            read => Ok(read?),
+        }
+    }
+
+    /// Ends the connection, if it has not ended. What has arrived can still be read.
+    pub fn shut_down(&self) {
+        _ = self.inner.shutdown(Shutdown::Both);
+    }
+
+    fn open(domain: Domain) -> io::Result<Self> {
+        let inner = socket2::Socket::new(domain, Type::STREAM.nonblocking(), None)?;
+        Ok(Self { inner, owner: process::id() })
+    }
+
+    fn tuned_for(self, remote: SocketAddr) -> io::Result<Self> {
+        self.inner.set_tcp_nodelay(true)?;
+        self.inner.set_tcp_keepalive(&KEEPALIVE)?;
+        if remote.ip().to_canonical().is_loopback() {
+            // Only speed depends on this, and a sandbox may forbid it.
+            _ = self.inner.set_tcp_congestion(LOOPBACK_CONGESTION_CONTROL);
+        }
+        Ok(self)
+    }
+}
+
+impl AsFd for Socket {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.inner.as_fd()
+    }
+}
+
+impl Drop for Socket {
+    /// Closing alone would tell the other end nothing while a forked child holds a copy.
+    fn drop(&mut self) {
+        if process::id() == self.owner {
+            self.shut_down();
+        }
+    }
+}
