@@ -43,29 +43,6 @@ impl Epoll {
     }
 }
 
-impl AsFd, token: Token) -> io::Result<()> {
-        let interest = Interest::READABLE | Interest::WRITABLE;
-        self.poll.registry().register(&mut SourceFd(&source.as_fd().as_raw_fd()), token, interest)
-    }
-
-    pub fn forget(&self, source: &impl AsFd) -> io::Result<()> {
-        self.poll.registry().deregister(&mut SourceFd(&source.as_fd().as_raw_fd()))
-    }
-
-    /// Hands over every event that is waiting.
-    #[inline]
-    pub fn drain(&mut self, mut handle: impl FnMut(&Event)) {
-        loop {
-            // A call that does not wait cannot be interrupted.
-            self.poll.poll(&mut self.events, Some(Duration::ZERO)).expect("a valid epoll");
-            self.events.iter().for_each(&mut handle);
-            if self.events.iter().count() < EVENTS_MAX {
-                return;
-            }
-        }
-    }
-}
-
 impl AsFd for Epoll {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.poll.registry().as_fd()
