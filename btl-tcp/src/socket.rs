@@ -131,3 +131,35 @@ impl Drop for Socket {
         }
     }
 }
+
+#[cfg(test)]
+pub mod tests {
+    use std::io::Read;
+    use std::net::{TcpListener, TcpStream};
+
+    use super::*;
+
+    pub fn connection() -> (Socket, TcpStream) {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let socket = Socket::dial(listener.local_addr().unwrap()).unwrap();
+        let (other_end, _) = listener.accept().unwrap();
+        other_end.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        (socket, other_end)
+    }
+
+    #[test]
+    fn a_forked_childs_copy_does_not_keep_a_connection_open() {
+        let (socket, mut other_end) = connection();
+        let _childs_copy = socket.inner.try_clone().unwrap();
+        drop(socket);
+        assert_eq!(other_end.read(&mut [0]).unwrap(), 0);
+    }
+
+    #[test]
+    fn a_forked_child_that_drops_its_copy_does_not_end_the_connection() {
+        let (socket, mut other_end) = connection();
+        drop(Socket { inner: socket.inner.try_clone().unwrap(), owner: socket.owner + 1 });
+        assert_eq!(socket.write(b"x", &[]).unwrap(), 1);
+        assert_eq!(other_end.read(&mut [0]).unwrap(), 1);
+    }
+}

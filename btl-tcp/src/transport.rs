@@ -226,3 +226,15 @@ impl Transport for Tcp {
         if has_work { Sleep::NO } else { self.lobby.sleep() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn memory_stays_modest_however_many_links_there_are() {
+        assert!(Tcp::memory_max(0) < 8 << 10);
+        assert!(Tcp::memory_max(44) < 5 << 20);
+        assert!(Tcp::memory_max(10_000) < 20 << 20);
+    }
+}

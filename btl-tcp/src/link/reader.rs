@@ -8,11 +8,12 @@ use super::prefix::Prefix;
 use crate::buffer::{Buffer, OWN_BYTES, Pool, PoolSize};
 use crate::socket::Socket;
 
-/// Buffers for the link that is being read, and for those that a pause interrupted.
-pub const READ_POOL: PoolSize = PoolSize { buffer_bytes: 64 << 10, buffers_max: 16 };
+/// Buffers for the link that is being read, and for those that a pause interrupted: at a root,
+/// that may be every link.
+pub const READ_POOL: PoolSize = PoolSize { buffer_bytes: 48 << 10, buffers_max: 48 };
 
-/// From this size, a body is worth a read of its own to save a copy.
-const LANDING_MIN: usize = 16 << 10;
+/// A body that one read could bring whole costs less to copy than to give a read of its own.
+const LARGE_BODY_MIN: usize = READ_POOL.buffer_bytes;
 
 /// Bounds the time that one link takes in one poll.
 const READS_MAX: usize = 4;
@@ -122,8 +123,7 @@ impl Reader {
         peer: Peer,
         sink: &mut impl Sink,
     ) -> io::Result<bool> {
-        let is_large = self.body_len >= LANDING_MIN;
-        let may_land = is_large && self.body_left > self.buffer.len();
+        let may_land = self.body_left > self.buffer.len();
         let landing = if may_land { sink.landing(peer) } else { None }.unwrap_or_default();
         // What was short of a grain goes first.
         let (carried, landing) = landing.split_at_mut(self.buffer.len().min(landing.len()));
@@ -131,12 +131,13 @@ impl Reader {
         self.buffer.consume(carried.len());
 
         // One large body suggests another, so read little more than the next head.
-        let is_peek = is_large && (self.body_left == 0 || !landing.is_empty());
+        let is_peek =
+            self.body_len >= LARGE_BODY_MIN && (self.body_left == 0 || !landing.is_empty());
         let wanted = if is_peek { OWN_BYTES - self.buffer.len() } else { usize::MAX };
         let room = self.buffer.room(wanted, pool);
         let asked = landing.len() + room.len();
         let len = socket.read(landing, room)?;
-        if !matches!(self.inflow, Inflow::Closing) {
+        if len == 0 || !matches!(self.inflow, Inflow::Closing) {
             self.inflow = if len < asked { Inflow::Dry } else { Inflow::Open };
         }
 
@@ -198,4 +199,58 @@ impl Reader {
 #[inline]
 fn piece_of(bytes: &[u8], left: usize) -> &[u8] {
     bytes.get(..left).unwrap_or_else(|| &bytes[..bytes.len() / GRAIN * GRAIN])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use weir_btl::conformance::{Frame, Inbox, until};
+
+    use super::*;
+    use crate::socket::tests::connection;
+
+    /// Reads `wire` as it arrives in `step`s, with no pool to help, and returns why it ended.
+    fn read_to_end(wire: &[u8], step: usize, inbox: &mut Inbox) -> String {
+        let (socket, mut other_end) = connection();
+        other_end.set_nodelay(true).unwrap();
+        let (mut reader, mut pool) = (Reader::new(), Pool::new(READ_POOL));
+        for bytes in wire.chunks(step) {
+            other_end.write_all(bytes).unwrap();
+            reader.poll(&socket, &mut pool, Peer(0), inbox);
+        }
+        drop(other_end);
+        until(|| !reader.poll(&socket, &mut pool, Peer(0), inbox) && reader.end().is_some());
+        reader.end().unwrap().to_string()
+    }
+
+    fn wire(frames: &[Frame]) -> Vec<u8> {
+        let encode = |Frame { head, body }: &Frame| {
+            let prefix = Prefix { head_len: head.len(), body_len: body.len() };
+            [&prefix.to_bytes()[..], head, body].concat()
+        };
+        frames.iter().flat_map(encode).collect()
+    }
+
+    #[test]
+    fn frames_are_the_same_wherever_the_stream_is_cut() {
+        let frames = Frame::series([0, 1, 31, 64, 65, 96, 97, 0, 1500, 8]);
+        for step in [1, 2, 7, 33, 100, 511, 513] {
+            for offers_landing in [false, true] {
+                let mut inbox = Inbox::default();
+                inbox.offers_landing = offers_landing;
+                assert_eq!(read_to_end(&wire(&frames), step, &mut inbox), "the other end closed");
+                inbox.expect(Peer(0), &frames);
+            }
+        }
+    }
+
+    #[test]
+    fn an_overlong_head_ends_the_link_after_the_frames_before_it() {
+        let frames = [Frame::random(0, 8, 8), Frame::random(1, HEAD_MAX + 1, 8)];
+        let mut inbox = Inbox::default();
+        let reason = read_to_end(&wire(&frames), usize::MAX, &mut inbox);
+        assert_eq!(reason, "the other end sent a head of 41 bytes");
+        inbox.expect(Peer(0), &frames[..1]);
+    }
 }

@@ -8,11 +8,15 @@ use super::prefix::Prefix;
 use crate::buffer::{Buffer, Pool, PoolSize};
 use crate::socket::Socket;
 
-/// Stages for the links that are in a burst.
-pub const WRITE_POOL: PoolSize = PoolSize { buffer_bytes: 64 << 10, buffers_max: 32 };
+/// Stages for the links that are in a burst. A write costs much the same for a byte as for a
+/// 64 KiB segment, so a stage holds several: at 64 KiB, mid sizes streamed a third slower.
+pub const WRITE_POOL: PoolSize = PoolSize { buffer_bytes: 256 << 10, buffers_max: 8 };
 
 /// Copying this much beside its head costs less than a write in two parts.
 const LONE_COPY_MAX: usize = 1 << 10;
+
+/// A longer body fills its own segments, and the receiver may as well start on it.
+const BURST_COPY_MAX: usize = 64 << 10;
 
 /// A sender that pauses this long between writes can afford them, and should not be delayed.
 const BURST_GAP_MAX: Duration = Duration::from_micros(20);
@@ -148,7 +152,7 @@ impl Writer {
         may_wait: bool,
     ) -> usize {
         let size = body.size();
-        let copy_max = if may_wait { WRITE_POOL.buffer_bytes } else { LONE_COPY_MAX };
+        let copy_max = if may_wait { BURST_COPY_MAX } else { LONE_COPY_MAX };
         if let Some(bytes) = body.contiguous()
             && (size > copy_max || self.stage.room(size, &mut commons.pool).len() < size)
         {

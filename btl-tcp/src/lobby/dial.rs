@@ -15,9 +15,9 @@ use crate::socket::Socket;
 const HEAD_START: Duration = Duration::from_millis(200);
 
 /// The pause after a listener first hangs up. It doubles each time.
-const FIRST_PAUSE: Duration = Duration::from_millis(5);
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
 
-/// A peer hangs up only by mischance, so something that does it this often, over 5 s, is no peer.
+/// A peer hangs up only by mischance, so something that does it this often, over 2 s, is no peer.
 const HANG_UPS_MAX: u32 = 10;
 
 pub struct Dial {

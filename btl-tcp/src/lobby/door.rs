@@ -142,3 +142,31 @@ impl Door {
         self.guests.extract_if(.., |_, guest| guest.is_unknown()).next().is_some()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::net::{Ipv4Addr, TcpStream};
+
+    use weir_btl::conformance::until;
+
+    use super::*;
+
+    #[test]
+    fn a_silent_guest_is_dropped_at_its_deadline() {
+        let epoll = Epoll::new().unwrap();
+        let mut door = Door::new(&epoll, 1).unwrap();
+        let mut stray = TcpStream::connect((Ipv4Addr::LOCALHOST, door.port().unwrap())).unwrap();
+        until(|| {
+            door.knock();
+            door.service(&epoll);
+            !door.guests.is_empty()
+        });
+        assert_eq!(door.due(), Some(door.guests[&1].deadline));
+
+        door.guests.get_mut(&1).unwrap().deadline = Instant::now();
+        door.service(&epoll);
+        assert_eq!(door.due(), None);
+        assert_eq!(stray.read(&mut [0]).unwrap(), 0);
+    }
+}
