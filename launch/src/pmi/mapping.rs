@@ -26,9 +26,43 @@ fn parse_block(block: &str) -> Option<[u32; 3]> {
     numbers.collect::<Option<Vec<u32>>>()?.try_into().ok()
 }
 
+/// The mapping of ranks that run on `hosts`, unless it is too long for MPICH to read.
+#[cfg(feature = "launcher")]
+pub fn describe(hosts: &[u32]) -> Option<String> {
+    const BYTES_MAX: usize = 900;
+
+    let mut blocks: Vec<[u32; 3]> = Vec::new();
+    for run in hosts[..period(hosts)].chunk_by(|left, right| left == right) {
+        let (host, ranks) = (run[0], run.len() as u32);
+        match blocks.last_mut() {
+            Some([first, count, each]) if *first + *count == host && *each == ranks => *count += 1,
+            _ => blocks.push([host, 1, ranks]),
+        }
+    }
+    let blocks: Vec<_> = blocks.iter().map(|[a, b, c]| format!("({a},{b},{c})")).collect();
+    Some(format!("(vector,{})", blocks.join(","))).filter(|text| text.len() <= BYTES_MAX)
+}
+
+/// The length of the pattern: up to the first return to rank 0's host, if all repeats from there.
+#[cfg(feature = "launcher")]
+fn period(hosts: &[u32]) -> usize {
+    let first_return =
+        (1..hosts.len()).find(|&at| hosts[at] == hosts[0] && hosts[at - 1] != hosts[0]);
+    first_return.filter(|&at| hosts.starts_with(&hosts[at..])).unwrap_or(hosts.len())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(feature = "launcher")]
+    fn a_description_reads_back_as_the_same_hosts() {
+        let dealt: Vec<u32> = (0..100).cycle().take(100_050).collect();
+        for hosts in [&[0, 0, 0][..], &[0, 0, 1, 1, 2], &[0, 1, 0, 0, 2], &dealt] {
+            assert_eq!(parse(&describe(hosts).unwrap(), hosts.len() as u32).unwrap(), hosts);
+        }
+    }
 
     #[test]
     fn the_pattern_repeats_until_every_rank_has_a_host() {

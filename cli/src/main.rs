@@ -1,0 +1,68 @@
+//! The `weir` command. Under the names `mpiexec` and `mpirun` it is `weir run`.
+//!
+//! It only reads command lines and reports results: the work is done in the other crates.
+//!
+//! - `run`: starts a job.
+//! - `cc`: compiles C and C++ programs against weir.
+
+mod cc;
+mod run;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+use weir_launch::launcher;
+
+/// The status for a command that could not be carried out as given, which is also clap's.
+const REFUSED: u8 = 2;
+
+/// Message passing in the manner of MPI, in a fixed memory budget
+#[derive(Parser)]
+#[command(name = "weir", version)]
+enum Command {
+    /// Start a job, on this host or on many
+    Run,
+    /// Run the system's C compiler with weir's mpi.h and library
+    Cc,
+    /// Run the system's C++ compiler with weir's mpi.h and library
+    #[command(name = "c++")]
+    Cxx,
+}
+
+fn main() -> ExitCode {
+    dispatch(&env::args_os().collect::<Vec<_>>()).unwrap_or_else(|error| {
+        report(format_args!("{error:#}"));
+        ExitCode::from(REFUSED)
+    })
+}
+
+fn dispatch(words: &[OsString]) -> anyhow::Result<ExitCode> {
+    let called_as = words.first().and_then(|path| Path::new(path).file_name()?.to_str());
+    let subcommand = words.get(1).and_then(|word| word.to_str());
+    match (called_as, subcommand) {
+        (_, Some(launcher::DAEMON_ARGUMENT)) => Ok(launcher::serve().map(|()| ExitCode::SUCCESS)?),
+        (Some("mpiexec" | "mpirun"), _) => run::main(&words[1..]),
+        (_, Some("help")) if words.get(2).is_some_and(|topic| topic == "run") => {
+            run::main(&["--help".into()])
+        }
+        _ => {
+            // These read their own arguments, which follow the customs of other tools.
+            let is_verbatim = matches!(subcommand, Some("run" | "cc" | "c++"));
+            let (ours, theirs) = words.split_at(if is_verbatim { 2 } else { words.len() });
+            match Command::parse_from(ours) {
+                Command::Run => run::main(theirs),
+                Command::Cc => cc::main(cc::Language::C, theirs),
+                Command::Cxx => cc::main(cc::Language::Cxx, theirs),
+            }
+        }
+    }
+}
+
+/// Prints one line to standard error, which may well be closed by now.
+fn report(message: impl std::fmt::Display) {
+    let _ = io::stderr().write_all(format!("weir: {message}\n").as_bytes());
+}

@@ -1,0 +1,143 @@
+//! `weir run`: turns a command line into a job and a placement, and runs it.
+
+mod options;
+mod syntax;
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{env, path, thread};
+
+use anyhow::{Context, Result, ensure};
+use weir_launch::launcher::hosts::{self, Entry};
+use weir_launch::launcher::job::{Job, Program, Remote, Shell};
+use weir_launch::launcher::placement::{self, Demand, Layout, Placement};
+use weir_launch::launcher::{self, Console, Failure};
+
+use self::options::{Options, Part};
+
+type Variable = (OsString, OsString);
+
+/// With every `WEIR_` variable, these make a program on another host the same as it is here.
+const CARRIED_VARIABLES: [&str; 2] = ["PATH", "LD_LIBRARY_PATH"];
+
+pub fn main(words: &[OsString]) -> Result<ExitCode> {
+    let (options, later_parts) = syntax::parse(words).unwrap_or_else(|error| error.exit());
+    let parts: Vec<&Part> = [&options.first].into_iter().chain(&later_parts).collect();
+    let allocation = hosts::slurm_allocation()?;
+    let placement = place(&options, &parts, allocation.as_deref())?;
+    let job = Job {
+        programs: parts.iter().map(|part| program(part, &options)).collect::<Result<_>>()?,
+        binding: options.bind_to,
+        remote: remote(&options, &placement, allocation.as_deref()),
+        terminal: io::stdout().is_terminal(),
+    };
+    if options.dry_run {
+        write!(io::stdout(), "{placement}")?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let timeout = Some(Duration::from_secs(options.timeout)).filter(|timeout| !timeout.is_zero());
+    let console = Console { labelled: options.tag_output, timeout };
+    let Err(failure) = launcher::run(job, placement, console) else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    // As with any command, `| head` is no cause for complaint.
+    if failure != Failure::OutputClosed {
+        crate::report(&failure);
+    }
+    Ok(failure.status().into())
+}
+
+fn place(options: &Options, parts: &[&Part], allocation: Option<&[Entry]>) -> Result<Placement> {
+    let local_name = placement::local_name();
+    let default_hosts = match (named_hosts(&options.first)?, allocation) {
+        (Some(named), _) => named,
+        (None, Some(allocation)) => allocation.to_vec(),
+        (None, None) => {
+            vec![Entry::new(&local_name, thread::available_parallelism()?.get() as u32)]
+        }
+    };
+    // A hostfile is read once, as it may be a pipe.
+    let mut demands = vec![Demand { ranks: options.first.ranks, hosts: default_hosts.clone() }];
+    for part in &parts[1..] {
+        let hosts = named_hosts(part)?.unwrap_or_else(|| default_hosts.clone());
+        demands.push(Demand { ranks: part.ranks, hosts });
+    }
+    let layout = options.map_by.unwrap_or_default();
+    let layout = Layout { per_host: options.ppn.or(layout.per_host), ..layout };
+    Ok(Placement::new(&demands, layout, &local_name)?)
+}
+
+fn named_hosts(part: &Part) -> Result<Option<Vec<Entry>>> {
+    Ok(match &part.hostfile {
+        Some(path) => Some(hosts::read_file(path)?),
+        None if part.host.is_empty() => None,
+        None => Some(part.host.iter().flat_map(|list| list.0.clone()).collect()),
+    })
+}
+
+fn remote(options: &Options, placement: &Placement, allocation: Option<&[Entry]>) -> Remote {
+    // Many sites let nobody log in to a compute node, but a step needs no login.
+    let all_allocated = allocation.is_some_and(|allocation| {
+        let is_allocated = |name| allocation.iter().any(|entry| entry.name == name);
+        placement.remote_hosts().iter().all(|host| is_allocated(host.name.as_str()))
+    });
+    let default_shell = if all_allocated { Shell::Srun } else { Shell::Ssh };
+    Remote {
+        shell: options.remote_shell.clone().unwrap_or(default_shell),
+        weir: options.remote_weir.clone(),
+        fanout: options.fanout,
+        timeout_seconds: options.host_timeout,
+    }
+}
+
+fn program(part: &Part, options: &Options) -> Result<Program> {
+    let directory = match part.wdir.as_ref().or(options.first.wdir.as_ref()) {
+        Some(directory) => path::absolute(directory),
+        None => env::current_dir(),
+    };
+    let directory = directory.context("cannot tell the working directory; choose with --wdir")?;
+
+    // Of two values for one name, the later holds.
+    let mut variables: Vec<Variable> =
+        env::vars_os().filter(|(name, _)| is_carried(name)).collect();
+    variables.extend(rank_settings(options));
+    variables.extend(exports(&options.first)?);
+    variables.extend(exports(part)?);
+    let (name, arguments) = (part.command[0].clone(), part.command[1..].to_vec());
+    Ok(Program { name, arguments, directory: directory.into(), variables })
+}
+
+fn is_carried(name: &OsStr) -> bool {
+    name.as_bytes().starts_with(b"WEIR_")
+        || CARRIED_VARIABLES.iter().any(|carried| name == *carried)
+}
+
+/// The options that a rank reads for itself, so that they also work under other launchers.
+fn rank_settings(options: &Options) -> impl Iterator<Item = Variable> {
+    [("WEIR_TRANSPORTS", &options.transports), ("WEIR_BUDGET", &options.budget)]
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.into(), value.as_ref()?.into())))
+}
+
+fn exports(part: &Part) -> Result<Vec<Variable>> {
+    let pairs = part.env.chunks_exact(2).map(|pair| Ok((pair[0].clone(), pair[1].clone())));
+    part.export.iter().map(|word| export(word)).chain(pairs).collect()
+}
+
+fn export(word: &OsStr) -> Result<Variable> {
+    let mut halves = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+    let name = halves.next().unwrap_or_default();
+    ensure!(!name.is_empty(), "-x {word:?} names no variable");
+    let value = halves.next().map(OsStr::to_owned).or_else(|| env::var_os(name));
+    let value = value.with_context(|| {
+        format!(
+            "-x {0}: that variable is not set; export it, or write -x {0}=VALUE",
+            name.display()
+        )
+    })?;
+    Ok((name.to_owned(), value))
+}

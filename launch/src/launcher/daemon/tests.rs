@@ -1,0 +1,98 @@
+//! What must hold for a tree of any shape, whatever its timing.
+
+use std::time::Duration;
+
+use super::simulation::{ABORT_CODE, Fault, Scenario, Simulation};
+use crate::launcher::failure::Failure;
+use crate::launcher::job::Remote;
+
+const SEEDS: u64 = 200;
+
+/// A tree whose shape depends on `seed`, some with more ranks on a host than one daemon can hold.
+fn scenario(seed: u64, fault: impl FnOnce(u32) -> Fault) -> Scenario {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let hosts = random.u32(2..130);
+    Scenario {
+        seed,
+        hosts,
+        ranks_per_host: random.u32(1..6),
+        fanout: random.u32(2..40),
+        processes_max: random.choice([4, 7, 250]).unwrap(),
+        line_bytes: 80,
+        front_delay: Duration::ZERO,
+        fault: fault(random.u32(..hosts)),
+    }
+}
+
+/// Runs a job that must succeed. Returns how many ranks were early.
+fn run_to_success(scenario: &Scenario) -> u32 {
+    let report = Simulation::run(scenario.clone());
+    let size = scenario.hosts * scenario.ranks_per_host;
+    assert_eq!((report.failure, report.ranks_finalized), (None, size), "{scenario:?}");
+    assert_eq!(report.printed_bytes, size as usize * scenario.line_bytes, "{scenario:?}");
+    report.early_ranks
+}
+
+#[test]
+fn wide_launch_keeps_the_barriers_that_arrive_before_a_slow_relay_has_its_message() {
+    for seed in 0..SEEDS {
+        assert!(run_to_success(&scenario(seed, Fault::SlowRelay)) > 0, "seed {seed}");
+    }
+}
+
+#[test]
+fn wide_launch_reaches_ten_thousand_hosts() {
+    for seed in 0..5 {
+        let (hosts, fanout) = (10_000, Remote::FANOUT);
+        // An early host, so that it relays for hundreds of others.
+        let small = scenario(seed, |_| Fault::SlowRelay(0));
+        let wide = Scenario { hosts, fanout, ranks_per_host: 1, processes_max: 250, ..small };
+        assert!(run_to_success(&wide) > 9_000, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_front_that_stalls_for_longer_than_any_timeout_loses_nothing() {
+    for seed in 0..SEEDS / 10 {
+        let (line_bytes, front_delay) = (100_000, Duration::from_secs(100));
+        run_to_success(&Scenario {
+            hosts: 8,
+            line_bytes,
+            front_delay,
+            ..scenario(seed, |_| Fault::None)
+        });
+    }
+}
+
+#[test]
+fn an_abort_by_one_rank_or_all_ends_every_rank_within_a_second_even_if_output_is_stuck() {
+    for seed in 0..SEEDS {
+        let scenario = scenario(seed, |rank| Fault::Abort(Some(rank).filter(|_| seed % 2 == 0)));
+        let report = Simulation::run(Scenario {
+            line_bytes: 5_000,
+            front_delay: Duration::from_secs(5),
+            ..scenario
+        });
+        assert!(matches!(report.failure, Some(Failure::Aborted(_, ABORT_CODE, _))), "seed {seed}");
+        assert!(
+            report.last_rank_ended_at < report.fault_at + Duration::from_secs(1),
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn a_lost_host_is_named_and_every_rank_ends_in_the_stated_time() {
+    let killed: fn(u32) -> Fault = Fault::Killed;
+    let faults = [(killed, 1), (Fault::Silent, Remote::TIMEOUT_SECONDS + 2)];
+    for (fault, seconds) in faults {
+        for seed in 0..SEEDS {
+            let scenario = scenario(seed, fault);
+            let report = Simulation::run(scenario.clone());
+            let Some(Failure::Lost { host, .. }) = report.failure else { panic!("{scenario:?}") };
+            assert_eq!(fault(host.parse().unwrap()), scenario.fault, "seed {seed}");
+            let deadline = report.fault_at + Duration::from_secs(seconds.into());
+            assert!(report.last_rank_ended_at < deadline, "{scenario:?}");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Starting a process so that it cannot outlive this one, even if this one is killed.
+
+#![allow(unsafe_code)]
+
+use std::io::{self, PipeWriter};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{Pid, Signal, set_parent_process_death_signal, setsid};
+use rustix::thread::{CpuSet, sched_setaffinity};
+
+/// The same on every Linux, but missing from the `libc` crate.
+const F_SETSIG: libc::c_int = 10;
+
+/// While this is held, a process and its group may live.
+///
+/// It is the only writer of a pipe whose reader the process inherits. The reader asks for a signal
+/// when there is news, and names SIGKILL as the signal and the whole group as its target. The one
+/// piece of news that can come is the writer closing, so the kernel itself kills the group when
+/// this is dropped or its holder dies.
+#[derive(Debug)]
+pub struct Tether {
+    _writer: PipeWriter,
+}
+
+/// Starts `command` in a session of its own, on `cpus`, with `inherited` left open.
+pub fn spawn(
+    mut command: Command,
+    inherited: Option<OwnedFd>,
+    cpus: Option<CpuSet>,
+) -> io::Result<(Pid, Tether)> {
+    let (reader, writer) = io::pipe()?;
+    let prepare = move || {
+        let group = setsid()?.as_raw_pid();
+        for (operation, argument) in
+            [(libc::F_SETOWN, -group), (F_SETSIG, libc::SIGKILL), (libc::F_SETFL, libc::O_ASYNC)]
+        {
+            // SAFETY: each of these operations takes an integer, and `reader` is open.
+            if unsafe { libc::fcntl(reader.as_raw_fd(), operation, argument) } < 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        fcntl_setfd(&reader, FdFlags::empty())?;
+        // Some programs, such as ssh, close the descriptors that they do not know.
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        if let Some(inherited) = &inherited {
+            fcntl_setfd(inherited, FdFlags::empty())?;
+        }
+        if let Some(cpus) = &cpus {
+            sched_setaffinity(None, cpus)?;
+        }
+        Ok(())
+    };
+    // SAFETY: `prepare` only makes system calls: it neither allocates nor takes a lock.
+    unsafe { command.pre_exec(prepare) };
+    Ok((Pid::from_child(&command.spawn()?), Tether { _writer: writer }))
+}

@@ -1,0 +1,138 @@
+//! Every reason for a job to end early: what the user reads, and the exit status.
+
+use std::fmt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use serde::{Deserialize, Serialize};
+
+use super::message::Ending;
+
+/// The statuses that shells and `timeout` give for the same troubles.
+const TIMED_OUT: u8 = 124;
+const CANNOT_RUN: u8 = 126;
+const NOT_FOUND: u8 = 127;
+const SIGNALLED: u8 = 128;
+
+/// The first thing that went wrong in a job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says what its variant means")]
+pub enum Failure {
+    #[error("{0} aborted the job with code {1}{separator}{2}", separator = if .2.is_empty() { "" } else { ": " })]
+    Aborted(Culprit, i32, String),
+    #[error("{0} {1}")]
+    Exited(Culprit, Exit),
+    #[error("{0} {1} before finalizing")]
+    Unfinalized(Culprit, Exit),
+    #[error("{0} exited without joining the other ranks, which wait for it")]
+    NeverJoined(Culprit),
+    #[error("{0} sent {1:?}, which this launcher does not understand")]
+    BadRequest(Culprit, String),
+    #[error("{0} cannot start: there is no program {1:?} on PATH or in {2:?}")]
+    NoProgram(Culprit, String, String),
+    #[error("{0} cannot start: {1}")]
+    CannotStart(Culprit, String),
+    #[error("cannot start a daemon on {host}: {reason}")]
+    Unreachable { host: String, reason: String },
+    #[error(
+        "{host} has weir {theirs}, but this is weir {ours}: install the same version on every host"
+    )]
+    WrongVersion { host: String, theirs: String, ours: String },
+    #[error("lost the daemon on {host}: {reason}")]
+    Lost { host: String, reason: String },
+    #[error("{host} has room for too few open files: raise `ulimit -n`")]
+    TooFewDescriptors { host: String },
+    #[error("the daemon on {host} was ended by {}", signal_name(*.signal))]
+    DaemonInterrupted { host: String, signal: i32 },
+    #[error("the job was ended by {}", signal_name(*.0))]
+    Interrupted(i32),
+    #[error("the job was still running after its --timeout of {0} s")]
+    TimedOut(u64),
+    #[error("nothing reads the job's output any more")]
+    OutputClosed,
+    #[error("cannot write the job's output: {0}")]
+    CannotPrint(String),
+}
+
+impl Failure {
+    /// The job's exit status. It is 0 only for an abort with that code.
+    pub fn status(&self) -> u8 {
+        match *self {
+            Self::Aborted(_, 0, _) => 0,
+            Self::Aborted(_, code, _) => (code as u8).max(1),
+            Self::Exited(_, exit) | Self::Unfinalized(_, exit) => exit.status().max(1),
+            Self::NoProgram(..) => NOT_FOUND,
+            Self::CannotStart(..) => CANNOT_RUN,
+            Self::Interrupted(signal) | Self::DaemonInterrupted { signal, .. } => {
+                Exit::Signal(signal).status()
+            }
+            Self::TimedOut(_) => TIMED_OUT,
+            Self::OutputClosed => Exit::Signal(libc::SIGPIPE).status(),
+            _ => 1,
+        }
+    }
+
+    /// How the remaining ranks are ended.
+    pub(super) fn ending(&self) -> Ending {
+        match *self {
+            Self::Exited(_, Exit::Code(_)) => Ending::Patient,
+            Self::Interrupted(signal) | Self::DaemonInterrupted { signal, .. } => {
+                Ending::Interrupt(signal)
+            }
+            Self::TimedOut(_) => Ending::Interrupt(libc::SIGTERM),
+            _ => Ending::Prompt,
+        }
+    }
+}
+
+/// The rank that a failure is about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Culprit {
+    /// Its number.
+    pub rank: u32,
+    /// Its host.
+    pub host: String,
+}
+
+impl fmt::Display for Culprit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "rank {} on {}", self.rank, self.host)
+    }
+}
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    /// By itself, with this status.
+    Code(i32),
+    /// By this signal.
+    Signal(i32),
+}
+
+impl Exit {
+    fn status(self) -> u8 {
+        match self {
+            Self::Code(code) => code as u8,
+            Self::Signal(signal) => SIGNALLED + signal as u8,
+        }
+    }
+}
+
+impl From<ExitStatus> for Exit {
+    fn from(status: ExitStatus) -> Self {
+        status.signal().map_or(Self::Code(status.code().unwrap_or_default()), Self::Signal)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Code(code) => write!(f, "exited with status {code}"),
+            Self::Signal(signal) => write!(f, "was killed by {}", signal_name(signal)),
+        }
+    }
+}
+
+fn signal_name(signal: i32) -> String {
+    signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)
+}

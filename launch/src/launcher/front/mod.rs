@@ -1,0 +1,204 @@
+//! The process that the user started: the job's console, at the top of the tree.
+//!
+//! The root daemon is a process of its own, so the front may block on a pager or be stopped without
+//! any host taking it for dead, and whichever of the two is killed, the job ends.
+
+mod printer;
+mod threads;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::{self, Child, ChildStdin, Stdio};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::iterator::Signals;
+
+use super::credit::Owed;
+use super::failure::{Exit, Failure};
+use super::job::Job;
+use super::message::{Down, Launch, Output, Up};
+use super::placement::Placement;
+use super::{driver, frames};
+
+/// After an interrupt or a timeout, the front waits this long for output that nobody reads.
+/// The ranks have had their grace by then.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
+
+/// What the user wants of the front.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Console {
+    /// Whether each line of output starts with its rank.
+    pub labelled: bool,
+    /// When to end a job that is still running.
+    pub timeout: Option<Duration>,
+}
+
+/// Runs a job to its end, on this process's standard streams.
+///
+/// It takes over this process's signals, and starts daemons by running this program again: see
+/// [`DAEMON_ARGUMENT`](super::DAEMON_ARGUMENT).
+pub fn run(job: Job, placement: Placement, console: Console) -> Result<(), Failure> {
+    let host = placement.here.name.clone();
+    let (mut front, mut daemon) = Front::start(console)
+        .map_err(|error| Failure::Unreachable { host: host.clone(), reason: error.to_string() })?;
+    front.send(&Down::Launch(Box::new(Launch::of_whole_job(job, placement, job_name()))));
+
+    let ending = front.attend();
+    // Closing the link tells the daemon to exit, killing whatever is left.
+    front.link = None;
+    if ending != Conclusion::GaveUp
+        && let Ok(status) = daemon.wait()
+        && ending == Conclusion::DaemonLost
+    {
+        front.fail(Failure::Lost { host, reason: format!("it {}", Exit::from(status)) });
+    }
+    front.failure.map_or(Ok(()), Err)
+}
+
+/// Differs from the name of every other job on any of its hosts.
+fn job_name() -> String {
+    let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    format!("weir-{}-{:x}", process::id(), started.as_nanos())
+}
+
+/// What the threads tell the main loop.
+enum News {
+    Message(Up),
+    LinkEnded,
+    Signal(i32),
+    Input(Vec<u8>),
+    /// Output of this cost has been written.
+    Printed(usize),
+    CannotPrint(io::Error),
+    AllPrinted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Conclusion {
+    Done,
+    DaemonLost,
+    GaveUp,
+}
+
+enum Deadline {
+    Timeout(Duration),
+    GiveUp,
+}
+
+struct Front {
+    link: Option<ChildStdin>,
+    news: Receiver<News>,
+    /// The way to the printing thread, until no more output can come.
+    outputs: Option<Sender<Output>>,
+    input_taken: Sender<()>,
+    owed: Owed,
+    deadline: Option<(Instant, Deadline)>,
+    failure: Option<Failure>,
+}
+
+impl Front {
+    fn start(console: Console) -> io::Result<(Self, Child)> {
+        let signals = Signals::new([SIGINT, SIGTERM, SIGUSR1, SIGUSR2])?;
+        let mut command = driver::local_command()?;
+        let mut daemon = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let from_daemon = daemon.stdout.take().expect("it was piped");
+
+        let (reports, news) = mpsc::channel();
+        let (outputs, to_print) = mpsc::channel();
+        let (input_taken, taken) = mpsc::channel();
+        spawn(&reports, move |news| threads::listen(from_daemon, news))?;
+        spawn(&reports, move |news| threads::watch_signals(signals, news))?;
+        spawn(&reports, move |news| threads::read_input(&taken, news))?;
+        spawn(&reports, move |news| threads::print(&to_print, console.labelled, news))?;
+
+        let deadline = console.timeout.and_then(|timeout| {
+            Some((Instant::now().checked_add(timeout)?, Deadline::Timeout(timeout)))
+        });
+        let (link, outputs, owed) = (daemon.stdin.take(), Some(outputs), Owed::default());
+        Ok((Self { link, news, outputs, input_taken, owed, deadline, failure: None }, daemon))
+    }
+
+    /// Serves the job until its last output is printed.
+    fn attend(&mut self) -> Conclusion {
+        let mut conclusion = Conclusion::DaemonLost;
+        loop {
+            let Some(news) = self.next_news() else {
+                match self.deadline.take() {
+                    Some((_, Deadline::Timeout(timeout))) => {
+                        self.interrupt(Failure::TimedOut(timeout.as_secs()));
+                        continue;
+                    }
+                    _ => return Conclusion::GaveUp,
+                }
+            };
+            match news {
+                News::Message(Up::Output(output)) => {
+                    let _ = self.outputs.as_ref().map(|outputs| outputs.send(output));
+                }
+                News::Message(Up::InputTaken) => _ = self.input_taken.send(()),
+                News::Message(Up::Failed(failure)) => _ = self.failure.get_or_insert(failure),
+                News::Message(Up::Done) => {
+                    conclusion = Conclusion::Done;
+                    (self.link, self.outputs) = (None, None);
+                }
+                News::Message(Up::Barrier(_) | Up::Heartbeat) => {}
+                News::LinkEnded => self.outputs = None,
+                News::Signal(signal @ (SIGUSR1 | SIGUSR2)) => self.send(&Down::Signal(signal)),
+                News::Signal(_) if matches!(self.deadline, Some((_, Deadline::GiveUp))) => {
+                    return Conclusion::GaveUp;
+                }
+                News::Signal(signal) => self.interrupt(Failure::Interrupted(signal)),
+                News::Input(bytes) => self.send(&Down::Input(bytes)),
+                News::Printed(cost) => {
+                    if let Some(credit) = self.owed.add(cost) {
+                        self.send(&Down::Credit(credit));
+                    }
+                }
+                News::CannotPrint(error) if error.kind() == ErrorKind::BrokenPipe => {
+                    self.fail(Failure::OutputClosed);
+                }
+                News::CannotPrint(error) => self.fail(Failure::CannotPrint(error.to_string())),
+                News::AllPrinted => return conclusion,
+            }
+        }
+    }
+
+    /// `None` once the deadline has passed, however much news there is.
+    fn next_news(&self) -> Option<News> {
+        match self.deadline {
+            Some((due, _)) => {
+                self.news.recv_timeout(due.checked_duration_since(Instant::now())?).ok()
+            }
+            None => self.news.recv().ok(),
+        }
+    }
+
+    fn interrupt(&mut self, failure: Failure) {
+        self.fail(failure);
+        self.deadline = Some((Instant::now() + GIVE_UP_AFTER, Deadline::GiveUp));
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        if self.failure.is_none() {
+            self.send(&Down::End(failure.ending()));
+            self.failure = Some(failure);
+        }
+    }
+
+    fn send(&mut self, message: &Down) {
+        if let Some(link) = &mut self.link {
+            // If the daemon has gone, the listening thread says so.
+            let _ = link.write_all(&frames::encode(message));
+        }
+    }
+}
+
+fn spawn(
+    reports: &Sender<News>,
+    work: impl FnOnce(&Sender<News>) + Send + 'static,
+) -> io::Result<()> {
+    let reports = reports.clone();
+    thread::Builder::new().spawn(move || work(&reports)).map(drop)
+}

@@ -1,0 +1,134 @@
+//! What the links of the tree carry.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::failure::Failure;
+use super::job::{Host, Job};
+use super::placement::Placement;
+
+/// Both ends of a link must have the same. Raise the last number when any message changes.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+
+/// Keys and values that ranks have put.
+pub type Table = BTreeMap<String, String>;
+
+/// From a parent to its child.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Down {
+    Launch(Box<Launch>),
+    /// Every rank has reached the barrier, having put these since the last one.
+    BarrierPassed(Arc<Table>),
+    /// Standard input for rank 0. No more comes until [`Up::InputTaken`]. None at all is its end.
+    Input(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// Output of this cost has been passed on, so as much again may be sent.
+    Credit(usize),
+    /// A signal for every rank, which does not end the job.
+    Signal(i32),
+    End(Ending),
+    Heartbeat,
+}
+
+/// From a child to its parent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Up {
+    /// Every rank below has reached the barrier, having put these since the last one.
+    Barrier(Table),
+    Output(Output),
+    InputTaken,
+    /// Something failed below, and everything there is ending.
+    Failed(Failure),
+    /// Every rank below has ended, and its output has been sent. The parent closes the link.
+    Done,
+    Heartbeat,
+}
+
+/// A daemon's share of a job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub world: Arc<World>,
+    pub parent: Parent,
+    pub here: Host,
+    /// The hosts that it starts, directly or not.
+    pub below: Vec<Host>,
+}
+
+impl Launch {
+    /// The root daemon's share.
+    pub fn of_whole_job(job: Job, placement: Placement, name: String) -> Self {
+        let world = World { job, name, size: placement.size(), mapping: placement.mapping() };
+        let Placement { here, elsewhere } = placement;
+        Self { world: Arc::new(world), parent: Parent::Front, here, below: elsewhere }
+    }
+}
+
+/// What is the same for every rank.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct World {
+    pub job: Job,
+    pub name: String,
+    pub size: u32,
+    /// Which ranks share a host, in PMI's notation.
+    pub mapping: Option<String>,
+}
+
+/// What is at the upper end of a daemon's link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Parent {
+    Front,
+    /// A daemon on the same host, which has too few descriptors for all the ranks there.
+    Local,
+    /// A daemon on another host. Only such a link can fall silent without closing.
+    Remote,
+}
+
+/// How ranks are asked to end, before they are killed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    /// Not at all: they are probably on their way out, perhaps still to print why.
+    Patient,
+    /// With SIGTERM.
+    Prompt,
+    /// With the signal that the user sent.
+    Interrupt(i32),
+}
+
+impl Ending {
+    pub fn signal(self) -> Option<i32> {
+        match self {
+            Self::Patient => None,
+            Self::Prompt => Some(libc::SIGTERM),
+            Self::Interrupt(signal) => Some(signal),
+        }
+    }
+
+    /// The time until SIGKILL: a failed job is over within a second, an interrupted one may tidy up.
+    pub fn grace(self) -> Duration {
+        match self {
+            Self::Patient | Self::Prompt => Duration::from_millis(500),
+            Self::Interrupt(_) => Duration::from_secs(2),
+        }
+    }
+}
+
+/// Whole lines from one rank, or a line that could wait no longer for its end.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    pub rank: u32,
+    pub stream: Stream,
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+impl Stream {
+    pub const BOTH: [Self; 2] = [Self::Stdout, Self::Stderr];
+}

@@ -1,0 +1,33 @@
+//! The launcher's side: starts a job's ranks on its hosts, serves them, and ends them all.
+//!
+//! ```text
+//! front ── daemon ── ssh ── daemon ── ssh ── daemon
+//!            │                │                │
+//!          ranks            ranks            ranks
+//! ```
+//!
+//! The front is the process that the user started. It owns the terminal, and may block or be
+//! stopped. The daemons form a tree below it, each speaking to its parent over its own standard
+//! input and output, so none of them listens on any address.
+//!
+//! - [`hosts`], [`placement`] and [`job`]: what runs where.
+//! - `front`: prints output, reads input, takes signals, and learns how the job ended.
+//! - `daemon`: all of a daemon's decisions, as a state machine with no I/O and no clock.
+//! - `driver`: the event loop, pipes and processes that carry those decisions out.
+//! - `message`, `frames` and `credit`: what the links of the tree carry, and how much at a time.
+//! - `failure`: every reason for a job to end early, with its exit status.
+
+mod credit;
+mod daemon;
+mod driver;
+mod failure;
+mod frames;
+mod front;
+pub mod hosts;
+pub mod job;
+mod message;
+pub mod placement;
+
+pub use self::driver::{DAEMON_ARGUMENT, serve};
+pub use self::failure::{Culprit, Exit, Failure};
+pub use self::front::{Console, run};
