@@ -1,1 +1,31 @@
-//! Weir's shared-memory transport.
+//! Weir's transport between the processes of one host.
+//!
+//! Each process shares one segment: a small ring for each peer that it talks to, and one pool for
+//! the payloads that do not fit a ring's slot. A long body goes through a few cache-sized blocks,
+//! with both sides copying at once. It must never need `/dev/shm`, `ptrace` rights or a descriptor
+//! for each peer.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `transport` | The [`Transport`](weir_btl::Transport): all the links together |
+//! | `link`, `slot` | Frames to and from one peer, and their layout |
+//! | `ring`, `pool` | The queue of slots, and the blocks that slots refer to |
+//! | `doorbell`, `watch` | Which rings need polling, and waking a sleeper |
+//! | `handshake`, `socket` | Passing segments between processes of the job |
+//! | `segment`, `sync` | The mapped memory |
+
+mod doorbell;
+mod handshake;
+mod link;
+mod pool;
+mod ring;
+mod segment;
+mod slot;
+mod socket;
+mod sync;
+mod transport;
+mod watch;
+
+#[doc(hidden)]
+pub use ring::private_ring;
+pub use transport::Shm;

@@ -42,7 +42,7 @@ impl Body for &[u8] {
 
     #[inline]
     fn pack(&self, offset: usize, into: &mut [u8]) {
-        into.copy_from_slice(&self[offset..][..into.len()]);
+        copy_short(into, &self[offset..][..into.len()]);
     }
 }
 
@@ -84,4 +84,25 @@ pub trait Sink {
 
     /// The first `len` bytes of the [`landing`](Self::landing) have been written.
     fn landed(&mut self, peer: Peer, len: usize) -> Next;
+}
+
+/// As `copy_from_slice`, but a few bytes are copied without a call to `memcpy`.
+#[inline(always)]
+pub fn copy_short(into: &mut [u8], from: &[u8]) {
+    #[inline(always)]
+    fn both_ends<const N: usize>(into: &mut [u8], from: &[u8]) {
+        let tail = from.len() - N;
+        let ends: [[u8; N]; 2] = [0, tail].map(|at| bytemuck::pod_read_unaligned(&from[at..][..N]));
+        into[..N].copy_from_slice(&ends[0]);
+        into[tail..][..N].copy_from_slice(&ends[1]);
+    }
+    assert_eq!(into.len(), from.len());
+    match from.len() {
+        0 => {}
+        4..8 => both_ends::<4>(into, from),
+        8..16 => both_ends::<8>(into, from),
+        16..32 => both_ends::<16>(into, from),
+        32..=64 => both_ends::<32>(into, from),
+        _ => into.copy_from_slice(from),
+    }
 }

@@ -1,0 +1,244 @@
+//! One peer: frames into our ring and pool, and out of its own.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use weir_btl::{Body, Next, Peer, Sink, WHOLE_BODY_MAX, copy_short};
+
+use crate::pool::{BLOCK_BYTES, Lease, Pool};
+use crate::ring::{Ring, SLOT_BYTES, Writer};
+use crate::segment::{Mapped, Payloads, PeerSegment};
+use crate::slot::{self, Extent, Label};
+use crate::socket::Address;
+
+/// Slots are given back in batches, so that a writer that is waiting for room does not fight the
+/// reader for the cursor's cache line at every frame. This is the batch, as a part of the ring...
+const FREE_EVERY_PART: u32 = 4;
+/// ...or in bytes of the pool.
+const FREE_EVERY_BYTES: usize = BLOCK_BYTES;
+
+pub struct Link {
+    pub peer: Peer,
+    pub address: Address,
+    writer: Writer<Mapped<Ring>>,
+    lease: Lease,
+    theirs: PeerSegment,
+    /// The number that the peer knows this link by.
+    bell: usize,
+    unfreed_bytes: usize,
+    /// It has changed something that the peer may be waiting for, and has not fenced since.
+    pub unfenced: bool,
+    /// The reader's cursor when a send was last refused, unless one has succeeded since.
+    refused_at: Option<u32>,
+}
+
+/// What one poll of a link did.
+#[derive(Default)]
+pub struct Drained {
+    pub any: bool,
+    /// It stopped before the ring was empty.
+    pub more: bool,
+    pub made_room: bool,
+}
+
+impl Link {
+    pub fn new(
+        peer: Peer,
+        address: Address,
+        writer: Writer<Mapped<Ring>>,
+        theirs: PeerSegment,
+        bell: usize,
+    ) -> Self {
+        let lease = Lease::default();
+        Self {
+            peer,
+            address,
+            writer,
+            lease,
+            theirs,
+            bell,
+            unfreed_bytes: 0,
+            unfenced: false,
+            refused_at: None,
+        }
+    }
+
+    #[inline]
+    pub fn has_room(&mut self) -> bool {
+        self.writer.has_room()
+    }
+
+    /// Writes a frame that fits in one slot. There must be room.
+    #[inline]
+    pub fn write_whole(&mut self, head: &[u8], body: &impl Body) {
+        let label =
+            Label { form: slot::WHOLE, head_len: head.len() as u8, body_len: body.size() as u16 };
+        self.writer.write(bytemuck::cast(label), |bytes: &mut [u8; SLOT_BYTES]| {
+            let (head_bytes, rest) = bytes.split_at_mut(head.len());
+            copy_short(head_bytes, head);
+            body.pack(0, &mut rest[..body.size()]);
+        });
+    }
+
+    /// Writes the piece of `body` that starts at `offset`, with the frame's head if it opens one.
+    /// It goes in `room`, or else in the slot. There must be room in the ring. Returns its length.
+    #[inline]
+    pub fn write_piece(
+        &mut self,
+        head: Option<&[u8]>,
+        (body, offset): (&impl Body, usize),
+        room: Option<Range<usize>>,
+        payloads: &mut Payloads,
+    ) -> usize {
+        let rest_len = body.size() - offset;
+        let len = room.as_ref().map_or(rest_len.min(WHOLE_BODY_MAX), Range::len);
+        let extent = Extent {
+            rest_len: rest_len as u32,
+            offset: room.as_ref().map_or(slot::IN_SLOT, |room| room.start as u32),
+            len: len as u32,
+        };
+        let form = if head.is_some() { slot::OPENING } else { slot::CONTINUING };
+        let head = head.unwrap_or_default();
+        self.writer.write(
+            bytemuck::cast(Label { form, head_len: head.len() as u8, body_len: 0 }),
+            |bytes| {
+                body.pack(
+                    offset,
+                    room.map_or(&mut bytes[slot::PIECE_AT..][..len.min(WHOLE_BODY_MAX)], |room| {
+                        payloads.get_mut(room)
+                    }),
+                );
+                copy_short(&mut bytes[..head.len()], head);
+                bytes[slot::EXTENT_AT].copy_from_slice(bytemuck::bytes_of(&extent));
+            },
+        );
+        len
+    }
+
+    /// Finds room in the pool for the next slot's piece.
+    #[inline]
+    pub fn allocate(&mut self, pool: &mut Pool, len: usize) -> Option<Range<usize>> {
+        let slot = self.writer.written().wrapping_add(1);
+        self.lease.allocate(pool, len, slot).or_else(|| {
+            self.reclaim(pool);
+            self.lease.allocate(pool, len, slot)
+        })
+    }
+
+    /// Gives back the blocks that the peer has read.
+    pub fn reclaim(&mut self, pool: &mut Pool) {
+        if self.has_blocks() {
+            self.writer.refresh();
+            self.lease.release(pool, |slot| self.writer.has_freed(slot));
+        }
+    }
+
+    pub fn has_blocks(&self) -> bool {
+        !self.lease.is_empty()
+    }
+
+    /// Delivers at most a ring's worth of slots.
+    #[inline]
+    pub fn drain(&mut self, sink: &mut impl Sink) -> Drained {
+        let mut drained = Drained::default();
+        for _ in 0..self.theirs.reader.slots() {
+            let next = self.deliver_one(sink);
+            let batch =
+                if next.is_some() { self.theirs.reader.slots() / FREE_EVERY_PART } else { 1 };
+            if self.theirs.reader.unfreed() >= batch || self.unfreed_bytes >= FREE_EVERY_BYTES {
+                self.free();
+                drained.made_room = true;
+            }
+            drained.more = next.is_some();
+            drained.any |= next.is_some();
+            if next != Some(Next::Continue) {
+                break;
+            }
+        }
+        drained
+    }
+
+    #[inline]
+    fn deliver_one(&mut self, sink: &mut impl Sink) -> Option<Next> {
+        self.theirs.reader.read(|label, bytes| {
+            let label: Label = bytemuck::cast(label);
+            let (head, rest) = bytes.split_at(label.head_len.into());
+            let (body_len, piece) = if label.form == slot::WHOLE {
+                (label.body_len.into(), &rest[..label.body_len.into()])
+            } else {
+                let extent: Extent = bytemuck::pod_read_unaligned(&bytes[slot::EXTENT_AT]);
+                let (offset, len) = (extent.offset as usize, extent.len as usize);
+                self.unfreed_bytes += len;
+                let piece = match extent.offset {
+                    slot::IN_SLOT => &bytes[slot::PIECE_AT..][..len],
+                    _ => self.theirs.payloads.get(offset..offset + len),
+                };
+                (extent.rest_len as usize, piece)
+            };
+            match label.form {
+                slot::CONTINUING => sink.piece(self.peer, piece),
+                _ => sink.frame(self.peer, head, body_len, piece),
+            }
+        })
+    }
+
+    fn free(&mut self) {
+        self.theirs.reader.free();
+        self.unfreed_bytes = 0;
+    }
+
+    pub fn has_arrivals(&self) -> bool {
+        !self.theirs.reader.is_empty()
+    }
+
+    /// Tells the peer whether we poll its ring without being asked.
+    pub fn set_watched(&self, watched: bool) {
+        self.theirs.reader.ring().watched.store(watched, Relaxed);
+    }
+
+    #[inline]
+    pub fn set_refused(&mut self, refused: bool) {
+        self.refused_at = refused.then(|| self.writer.freed());
+    }
+
+    /// Asks the peer to wake us when it makes room, if a send is waiting for that.
+    pub fn ask_for_room(&self) {
+        if self.refused_at.is_some() {
+            self.writer.ring().wants_room.store(true, Relaxed);
+        }
+    }
+
+    /// Whether the peer has made room since a send was refused. Says so once.
+    pub fn has_new_room(&mut self) -> bool {
+        let moved =
+            |refused_at: &mut u32| self.writer.refresh() || self.writer.freed() != *refused_at;
+        self.refused_at.take_if(moved).is_some()
+    }
+
+    /// Whether the peer will notice what we write with no further help, as far as we can see.
+    #[inline]
+    pub fn is_attended(&self) -> bool {
+        self.writer.ring().watched.load(Relaxed) && !self.theirs.doorbell.is_asleep()
+    }
+
+    /// Rings the peer's doorbell for a frame, and says whether it must also be woken.
+    pub fn announce_frames(&self) -> bool {
+        if !self.writer.ring().watched.load(Relaxed) {
+            self.theirs.doorbell.ring(self.bell);
+        }
+        self.theirs.doorbell.rouse()
+    }
+
+    /// Whether the peer may not have read all that we wrote.
+    pub fn has_unread_frames(&self) -> bool {
+        !self.writer.is_drained()
+    }
+
+    /// Says whether the peer must be woken because we have made the room that it wants.
+    #[inline]
+    pub fn announce_room(&self) -> bool {
+        let wants_room = &self.theirs.reader.ring().wants_room;
+        // Acquire: the peer fell asleep before it asked.
+        wants_room.load(Relaxed) && wants_room.swap(false, Acquire) && self.theirs.doorbell.rouse()
+    }
+}

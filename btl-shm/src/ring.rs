@@ -1,0 +1,185 @@
+//! A queue of slots with one writer and one reader.
+//!
+//! A slot's ready mark shares a cache line with its first bytes, so a short frame costs the reader
+//! one miss. The writer looks at the reader's cursor only when it has run out of room.
+#![allow(unsafe_code)]
+
+use std::ops::Deref;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use crossbeam_utils::CachePadded;
+
+use crate::sync::{AtomicBool, AtomicU32, AtomicU64, UnsafeCell};
+
+/// What a slot holds beside its mark.
+pub const SLOT_BYTES: usize = 120;
+
+/// The most slots that a ring can use. Those that it does not use are never touched.
+pub const SLOTS_MAX: usize = if cfg!(any(loom, miri)) { 4 } else { 1024 };
+
+#[repr(C, align(128))]
+struct Slot {
+    /// The count of slots written, up to this one, and above it the writer's label.
+    mark: AtomicU64,
+    bytes: UnsafeCell<[u8; SLOT_BYTES]>,
+}
+
+/// The memory that the two ends share. All zeros is an empty ring.
+#[repr(C)]
+pub struct Ring {
+    /// How many slots the reader has finished with.
+    cursor: CachePadded<AtomicU32>,
+    /// The reader polls this ring, so the writer need not ring its doorbell.
+    pub watched: CachePadded<AtomicBool>,
+    /// The writer is going to sleep for want of room.
+    pub wants_room: CachePadded<AtomicBool>,
+    slots: [Slot; SLOTS_MAX],
+}
+
+// SAFETY: a slot's bytes are reached only through `Writer` and `Reader`, which take turns.
+unsafe impl Sync for Ring {}
+
+impl Ring {
+    #[inline]
+    fn slot(&self, count: u32, slots: u32) -> &Slot {
+        &self.slots[(count & (slots - 1)) as usize % SLOTS_MAX]
+    }
+}
+
+/// The writing end.
+pub struct Writer<R> {
+    ring: R,
+    slots: u32,
+    written: u32,
+    /// The reader's cursor, when it was last looked at.
+    freed: u32,
+}
+
+impl<R: Deref<Target = Ring>> Writer<R> {
+    /// # Safety
+    ///
+    /// The ring has no other writer, and its reader uses the same power of two for `slots`.
+    pub unsafe fn new(ring: R, slots: u32) -> Self {
+        Self { ring, slots, written: 0, freed: 0 }
+    }
+
+    pub fn ring(&self) -> &Ring {
+        &self.ring
+    }
+
+    /// How many slots have been written, modulo 2^32.
+    pub fn written(&self) -> u32 {
+        self.written
+    }
+
+    /// The reader's cursor at the last look.
+    pub fn freed(&self) -> u32 {
+        self.freed
+    }
+
+    /// Looks at the reader's cursor, and says whether it has moved.
+    #[inline]
+    pub fn refresh(&mut self) -> bool {
+        // Acquire: the reader has finished with the slots before its cursor.
+        let freed = self.ring.cursor.load(Acquire);
+        std::mem::replace(&mut self.freed, freed) != freed
+    }
+
+    /// Whether the reader had finished with the first `count` slots at the last look.
+    #[inline]
+    pub fn has_freed(&self, count: u32) -> bool {
+        self.written.wrapping_sub(self.freed) <= self.written.wrapping_sub(count)
+    }
+
+    /// Whether the reader has finished with every slot.
+    pub fn is_drained(&self) -> bool {
+        self.ring.cursor.load(Relaxed) == self.written
+    }
+
+    #[inline]
+    pub fn has_room(&mut self) -> bool {
+        self.written.wrapping_sub(self.freed) < self.slots || self.refresh()
+    }
+
+    /// Fills the next slot and hands it over, with a label for the reader. There must be room.
+    #[inline]
+    pub fn write(&mut self, label: u32, fill: impl FnOnce(&mut [u8; SLOT_BYTES])) {
+        assert!(self.written.wrapping_sub(self.freed) < self.slots, "the ring is full");
+        let slot = self.ring.slot(self.written, self.slots);
+        // SAFETY: the reader has freed this slot, and leaves it alone until it bears a new mark.
+        slot.bytes.with_mut(|bytes| fill(unsafe { &mut *bytes }));
+        self.written = self.written.wrapping_add(1);
+        // Release: whoever sees the mark sees the bytes, and whatever they refer to.
+        slot.mark.store(u64::from(label) << 32 | u64::from(self.written), Release);
+    }
+}
+
+/// The reading end.
+pub struct Reader<R> {
+    ring: R,
+    slots: u32,
+    read: u32,
+    freed: u32,
+}
+
+impl<R: Deref<Target = Ring>> Reader<R> {
+    /// # Safety
+    ///
+    /// The ring has no other reader, and its writer uses the same power of two for `slots`.
+    pub unsafe fn new(ring: R, slots: u32) -> Self {
+        Self { ring, slots, read: 0, freed: 0 }
+    }
+
+    pub fn ring(&self) -> &Ring {
+        &self.ring
+    }
+
+    pub fn slots(&self) -> u32 {
+        self.slots
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ring.slot(self.read, self.slots).mark.load(Relaxed) as u32 != self.read.wrapping_add(1)
+    }
+
+    /// Shows the next slot and its label to `take`, if it has been written.
+    #[inline]
+    pub fn read<T>(&mut self, take: impl FnOnce(u32, &[u8; SLOT_BYTES]) -> T) -> Option<T> {
+        let slot = self.ring.slot(self.read, self.slots);
+        // Acquire: pairs with the writer's store of the mark.
+        let mark = slot.mark.load(Acquire);
+        if mark as u32 != self.read.wrapping_add(1) {
+            return None;
+        }
+        self.read = mark as u32;
+        // SAFETY: the writer has handed this slot over, and leaves it alone until `free`.
+        Some(slot.bytes.with(|bytes| take((mark >> 32) as u32, unsafe { &*bytes })))
+    }
+
+    /// How many slots have been read and not yet given back.
+    #[inline]
+    pub fn unfreed(&self) -> u32 {
+        self.read.wrapping_sub(self.freed)
+    }
+
+    /// Gives back every slot that has been read.
+    #[inline]
+    pub fn free(&mut self) {
+        self.freed = self.read;
+        // Release: our reads of those slots come before the writer's next use of them.
+        self.ring.cursor.store(self.read, Release);
+    }
+}
+
+/// The two ends of a ring within one process, for tests and benchmarks.
+pub fn private_ring() -> (Writer<std::sync::Arc<Ring>>, Reader<std::sync::Arc<Ring>>) {
+    let empty = |_| Slot { mark: AtomicU64::new(0), bytes: UnsafeCell::new([0; SLOT_BYTES]) };
+    let ring = std::sync::Arc::new(Ring {
+        cursor: CachePadded::default(),
+        watched: CachePadded::default(),
+        wants_room: CachePadded::default(),
+        slots: std::array::from_fn(empty),
+    });
+    // SAFETY: nobody else can reach this ring.
+    unsafe { (Writer::new(ring.clone(), SLOTS_MAX as u32), Reader::new(ring, SLOTS_MAX as u32)) }
+}

@@ -1,0 +1,134 @@
+//! The memory that a process shares: a doorbell, a pool of payloads, and a ring for each peer.
+//!
+//! It is a memfd, so it has no name to leave behind and takes no room in `/dev/shm`.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::marker::PhantomData;
+use std::ops::{Deref, Range};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+
+use memmap2::{MmapOptions, MmapRaw};
+use rustix::fs::{self, MemfdFlags, SealFlags};
+
+use crate::doorbell::Doorbell;
+use crate::pool::POOL_BYTES;
+use crate::ring::{Reader, Ring, SLOTS_MAX, Writer};
+
+/// The parts are mapped separately, so each starts on a boundary of the largest common page.
+const PAGE_MAX: usize = 64 << 10;
+const POOL_AT: usize = size_of::<Doorbell>().next_multiple_of(PAGE_MAX);
+
+const fn ring_at(link: usize) -> usize {
+    POOL_AT + POOL_BYTES + link * size_of::<Ring>().next_multiple_of(PAGE_MAX)
+}
+
+/// A structure of atomics and cells in a segment. Every bit pattern must be valid for it.
+pub struct Mapped<T>(MmapRaw, PhantomData<T>);
+
+impl<T> Deref for Mapped<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: `map` made it whole and aligned to a page, and a seal keeps the file from
+        // shrinking. `T` is a `Ring` or a `Doorbell`, which any bits make valid.
+        unsafe { &*self.0.as_ptr().cast() }
+    }
+}
+
+fn map<T>(file: BorrowedFd<'_>, offset: usize) -> io::Result<Mapped<T>> {
+    let memory =
+        MmapOptions::new().offset(offset as u64).len(size_of::<T>()).map_raw(file.as_raw_fd())?;
+    Ok(Mapped(memory, PhantomData))
+}
+
+/// The payloads of one process. It writes a range, and then lends it to one peer through a ring.
+pub struct Payloads(Mapped<[u8; POOL_BYTES]>);
+
+impl Payloads {
+    #[inline]
+    fn locate(&self, range: Range<usize>) -> *mut [u8] {
+        assert!(
+            range.start <= range.end && range.end <= POOL_BYTES,
+            "a payload lies outside its pool"
+        );
+        std::ptr::slice_from_raw_parts_mut(
+            self.0.0.as_mut_ptr().wrapping_add(range.start),
+            range.len(),
+        )
+    }
+
+    /// A range that is lent to this process.
+    #[inline]
+    pub fn get(&self, range: Range<usize>) -> &[u8] {
+        // SAFETY: it is in bounds, and its owner does not write it until the ring's slot is freed.
+        unsafe { &*self.locate(range) }
+    }
+
+    /// A range of this process's own pool that is lent to nobody.
+    #[inline]
+    pub fn get_mut(&mut self, range: Range<usize>) -> &mut [u8] {
+        // SAFETY: it is in bounds, and no peer reads it until a ring's slot refers to it.
+        unsafe { &mut *self.locate(range) }
+    }
+}
+
+/// This process's segment.
+pub struct Segment {
+    file: OwnedFd,
+    rings: usize,
+}
+
+impl Segment {
+    pub fn create() -> io::Result<(Self, Mapped<Doorbell>, Payloads)> {
+        let file = fs::memfd_create("weir", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
+        fs::ftruncate(&file, ring_at(0) as u64)?;
+        fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::SEAL)?;
+        let (doorbell, payloads) = (map(file.as_fd(), 0)?, Payloads(map(file.as_fd(), POOL_AT)?));
+        Ok((Self { file, rings: 0 }, doorbell, payloads))
+    }
+
+    /// Adds the ring of the next link. `slots` must be a power of two, at most `SLOTS_MAX`.
+    pub fn add_ring(&mut self, slots: u32) -> io::Result<Writer<Mapped<Ring>>> {
+        fs::ftruncate(&self.file, ring_at(self.rings + 1) as u64)?;
+        let ring = map(self.file.as_fd(), ring_at(self.rings))?;
+        self.rings += 1;
+        // SAFETY: the ring is new, and the handshake tells one peer of it and of `slots`.
+        Ok(unsafe { Writer::new(ring, slots) })
+    }
+}
+
+impl AsFd for Segment {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+}
+
+/// The parts of a peer's segment that concern this process.
+pub struct PeerSegment {
+    pub doorbell: Mapped<Doorbell>,
+    pub payloads: Payloads,
+    pub reader: Reader<Mapped<Ring>>,
+}
+
+impl PeerSegment {
+    /// Maps what a peer has offered: its link number `link`, with a ring of `slots`.
+    pub fn open(file: BorrowedFd<'_>, link: usize, slots: u32) -> io::Result<Self> {
+        if !fs::fcntl_get_seals(file)?.contains(SealFlags::SHRINK)
+            || (fs::fstat(file)?.st_size as u64) < ring_at(link + 1) as u64
+            || !slots.is_power_of_two()
+            || slots as usize > SLOTS_MAX
+        {
+            return Err(io::Error::other(
+                "its segment is not laid out as this version of weir expects",
+            ));
+        }
+        Ok(Self {
+            doorbell: map(file, 0)?,
+            payloads: Payloads(map(file, POOL_AT)?),
+            // SAFETY: the peer offers each ring to one process, which opens it once.
+            reader: unsafe { Reader::new(map(file, ring_at(link))?, slots) },
+        })
+    }
+}

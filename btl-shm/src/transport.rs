@@ -1,0 +1,323 @@
+//! All the links together.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use weir_btl::{
+    Body, Identity, LinkEvent, Outlet, Peer, PeerName, PeerTable, RetryLater, Scope, Sink, Sleep,
+    Transport,
+};
+
+use crate::doorbell::Doorbell;
+use crate::handshake::{Handshakes, Outcome};
+use crate::link::Link;
+use crate::pool::{BLOCK_BYTES, LINK_BLOCKS_MAX, POOL_BYTES, Pool};
+use crate::ring::{SLOT_BYTES, SLOTS_MAX};
+use crate::segment::{Mapped, Payloads, Segment};
+use crate::sync::fence;
+use crate::watch::{Heat, Watched};
+
+/// The slots that a process shares out among its rings: 1 MiB. Long rings let a sender get far
+/// ahead when ranks take turns on a core, but all pairs of a wide job cannot have them.
+const SLOTS_IN_ALL: u32 = 8192;
+const SLOTS_MIN: u32 = 32;
+
+/// A body is cut into about this many pieces, so that the reader starts while the writer works...
+const PIECES_A_BODY: usize = 4;
+/// ...but none so short that its slot costs more than the overlap gains.
+const PIECE_MIN: usize = 4 << 10;
+
+/// How soon to try again when a datagram finds a full socket.
+const RETRY_PERIOD: Duration = Duration::from_millis(1);
+
+fn slots_for(ranks: u32) -> u32 {
+    (SLOTS_IN_ALL / ranks.next_power_of_two()).max(SLOTS_MIN).min(SLOTS_MAX as u32)
+}
+
+/// The shared-memory transport.
+pub struct Shm {
+    /// By link number. There is a gap while a handshake is under way.
+    links: Vec<Option<Link>>,
+    /// Link numbers, by peer.
+    numbers: Vec<u32>,
+    heat: Vec<Heat>,
+    watched: Watched,
+    /// The links that one poll visits.
+    rung: Vec<usize>,
+    unfenced: Vec<usize>,
+    /// Links whose peers are owed a wake-up that the socket had no room for.
+    unwoken: Vec<usize>,
+    doorbell: Mapped<Doorbell>,
+    payloads: Payloads,
+    pool: Pool,
+    handshakes: Handshakes,
+}
+
+impl Shm {
+    /// Creates this process's segment and socket.
+    pub fn new(identity: Identity) -> io::Result<Self> {
+        let (segment, doorbell, payloads) = Segment::create()?;
+        let slots = slots_for(identity.ranks);
+        Ok(Self {
+            links: vec![],
+            numbers: vec![],
+            heat: vec![],
+            watched: Watched::default(),
+            rung: vec![],
+            unfenced: vec![],
+            unwoken: vec![],
+            doorbell,
+            payloads,
+            pool: Pool::default(),
+            handshakes: Handshakes::new(identity, segment, slots)?,
+        })
+    }
+
+    /// The most memory that one of `ranks` processes on a host adds to it, if all pairs talk.
+    pub fn memory_max(ranks: u32) -> usize {
+        let links = ranks.saturating_sub(1) as usize;
+        let rings = links * (slots_for(ranks) as usize * (SLOT_BYTES + 8) + 4096); // and a page of flags
+        let payloads = POOL_BYTES.min(links * LINK_BLOCKS_MAX * BLOCK_BYTES);
+        rings + payloads + links * size_of::<Link>()
+    }
+
+    #[inline]
+    fn number(&self, peer: Peer) -> usize {
+        self.numbers.get(peer.0 as usize).map_or(usize::MAX, |&number| number as usize)
+    }
+
+    #[inline]
+    fn link(links: &mut [Option<Link>], number: usize) -> Option<&mut Link> {
+        links.get_mut(number)?.as_mut()
+    }
+
+    fn add(&mut self, number: usize, link: Link) {
+        let peer = link.peer.0 as usize;
+        self.numbers.resize(self.numbers.len().max(peer + 1), u32::MAX);
+        self.numbers[peer] = number as u32;
+        let links = self.links.len().max(number + 1);
+        self.links.resize_with(links, || None);
+        self.links[number] = Some(link);
+        self.heat.resize(links, Heat::Unwatched);
+        for list in [&mut self.rung, &mut self.unfenced, &mut self.unwoken] {
+            list.reserve(links);
+        }
+        // The peer may have written, and rung, before there was a link to look at.
+        self.doorbell.ring(number);
+    }
+
+    /// Writes as many pieces of `body` as there is room for.
+    fn write_pieces(
+        &mut self,
+        number: usize,
+        mut head: Option<&[u8]>,
+        body: &impl Body,
+    ) -> Result<usize, RetryLater> {
+        if self.pool.is_low() {
+            self.links.iter_mut().flatten().for_each(|link| link.reclaim(&mut self.pool));
+        }
+        let link = Self::link(&mut self.links, number).ok_or(RetryLater)?;
+        let piece_len =
+            (body.size() / PIECES_A_BODY).next_power_of_two().clamp(PIECE_MIN, BLOCK_BYTES);
+        let mut taken = 0;
+        // The bound returns to a caller who has receiving to do, however fast the peer reads.
+        while taken < body.size().min(LINK_BLOCKS_MAX * BLOCK_BYTES) && link.has_room() {
+            let room = link.allocate(&mut self.pool, piece_len.min(body.size() - taken));
+            if room.is_none() && link.has_blocks() {
+                break;
+            }
+            taken += link.write_piece(head.take(), (body, taken), room, &mut self.payloads);
+        }
+        link.set_refused(taken < body.size());
+        if taken == 0 {
+            return Err(RetryLater);
+        }
+        self.after_writing(number);
+        Ok(taken)
+    }
+
+    #[inline]
+    fn after_writing(&mut self, number: usize) {
+        let Some(link) = Self::link(&mut self.links, number) else { return };
+        if !link.unfenced {
+            link.unfenced = true;
+            self.unfenced.push(number);
+        }
+        if !link.is_attended() && link.announce_frames() {
+            self.wake(number);
+        }
+    }
+
+    #[cold]
+    fn wake(&mut self, number: usize) {
+        let Some(link) = Self::link(&mut self.links, number) else { return };
+        let sent = self.handshakes.socket.send(&link.address, &[], None);
+        if sent.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+            && !self.unwoken.contains(&number)
+        {
+            self.unwoken.push(number);
+        }
+    }
+
+    #[inline]
+    fn drain(&mut self, number: usize, sink: &mut impl Sink) -> bool {
+        let Some(link) = Self::link(&mut self.links, number) else { return false };
+        let drained = link.drain(sink);
+        if drained.made_room {
+            if !std::mem::replace(&mut link.unfenced, true) {
+                self.unfenced.push(number);
+            }
+            if link.announce_room() {
+                self.wake(number);
+            }
+        }
+        if drained.any && self.heat[number] != Heat::Busy {
+            self.warm(number, drained.more);
+        }
+        drained.any
+    }
+
+    #[cold]
+    fn warm(&mut self, number: usize, has_more: bool) {
+        if self.heat[number] == Heat::Quiet {
+            self.heat[number] = Heat::Busy;
+            return;
+        }
+        self.watched.nominate(number, &mut self.heat, |changed, watched| {
+            Self::link(&mut self.links, changed)
+                .expect("only live links are watched")
+                .set_watched(watched);
+            if !watched {
+                // Its writer may not have seen the change yet, so look once more.
+                fence(SeqCst);
+                self.doorbell.ring(changed);
+            }
+        });
+        if has_more && self.heat[number] == Heat::Unwatched {
+            self.doorbell.ring(number);
+        }
+    }
+
+    fn poll_all(&mut self, sink: &mut impl Sink) -> bool {
+        self.rung.clear();
+        self.rung.extend(self.watched.links());
+        self.doorbell.answer(self.links.len(), |number| {
+            if self.heat.get(number) == Some(&Heat::Unwatched) {
+                self.rung.push(number);
+            }
+        });
+        (0..self.rung.len()).fold(false, |any, index| any | self.drain(self.rung[index], sink))
+    }
+}
+
+impl Outlet for Shm {
+    #[inline]
+    fn try_send(&mut self, peer: Peer, head: &[u8], body: impl Body) -> Result<usize, RetryLater> {
+        let number = self.number(peer);
+        if head.len() + body.size() > SLOT_BYTES {
+            return self.write_pieces(number, Some(head), &body);
+        }
+        let link = Self::link(&mut self.links, number).ok_or(RetryLater)?;
+        let has_room = link.has_room();
+        link.set_refused(!has_room);
+        if !has_room {
+            return Err(RetryLater);
+        }
+        link.write_whole(head, &body);
+        self.after_writing(number);
+        Ok(body.size())
+    }
+
+    fn try_continue(&mut self, peer: Peer, rest: impl Body) -> Result<usize, RetryLater> {
+        self.write_pieces(self.number(peer), None, &rest)
+    }
+}
+
+impl Transport for Shm {
+    fn card(&self) -> Vec<u8> {
+        self.handshakes.socket.address.to_vec()
+    }
+
+    fn connect(&mut self, peer: Peer, name: PeerName, card: &[u8]) {
+        if self.links.get(self.number(peer)).is_none() {
+            self.handshakes.knock(peer, name, card);
+        }
+    }
+
+    #[inline]
+    fn poll(&mut self, scope: Scope, sink: &mut impl Sink) -> bool {
+        match scope {
+            Scope::Peer(peer) => self.drain(self.number(peer), sink),
+            Scope::All => self.poll_all(sink),
+        }
+    }
+
+    fn service(&mut self, peers: &PeerTable, report: &mut dyn FnMut(LinkEvent)) {
+        self.doorbell.rouse();
+        let is_up = |peer: Peer| {
+            self.numbers.get(peer.0 as usize).is_some_and(|&number| number != u32::MAX)
+        };
+        for outcome in self.handshakes.advance(peers, is_up) {
+            match outcome {
+                Outcome::Failed(event) => report(event),
+                Outcome::Up(number, link) => {
+                    report(LinkEvent::Up(link.peer));
+                    self.add(number, *link);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn flush(&mut self) {
+        for _ in 0..self.unwoken.len() {
+            let number = self.unwoken.remove(0);
+            self.wake(number);
+        }
+        if !self.unfenced.is_empty() {
+            fence(SeqCst);
+        }
+        while let Some(number) = self.unfenced.pop() {
+            let Some(link) = Self::link(&mut self.links, number) else { continue };
+            link.unfenced = false;
+            if link.announce_room()
+                | (!link.is_attended() && link.has_unread_frames() && link.announce_frames())
+            {
+                self.wake(number);
+            }
+        }
+    }
+
+    fn is_holding_back(&self) -> bool {
+        !self.unwoken.is_empty()
+    }
+
+    fn arm(&mut self) -> Sleep {
+        self.flush();
+        // The flag that asks for room comes second: whoever sees it must find us asleep.
+        self.doorbell.fall_asleep();
+        self.links.iter().flatten().for_each(Link::ask_for_room);
+        fence(SeqCst);
+        let has_arrivals =
+            |&number: &usize| self.links[number].as_ref().is_some_and(Link::has_arrivals);
+        let busy = self.handshakes.has_outcomes()
+            || self.doorbell.has_rung(self.links.len())
+            || self.watched.links().iter().any(has_arrivals)
+            || self.links.iter_mut().flatten().any(Link::has_new_room);
+        if busy {
+            Sleep::NO
+        } else if self.is_holding_back() || self.handshakes.must_retry() {
+            Sleep::AtMost(RETRY_PERIOD)
+        } else {
+            Sleep::UntilWoken
+        }
+    }
+}
+
+impl AsFd for Shm {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.handshakes.socket.as_fd()
+    }
+}

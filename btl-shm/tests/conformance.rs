@@ -1,0 +1,4 @@
+//! The suite that every transport passes.
+#![cfg(not(loom))]
+
+weir_btl::conformance_tests!(|identity| weir_btl_shm::Shm::new(identity).unwrap());
