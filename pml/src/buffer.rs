@@ -1,0 +1,210 @@
+//! Callers' memory, lent to the engine for the life of a request.
+//!
+//! Each constructor's promise lasts until the request that the buffer is given to has been
+//! finished or cancelled. Until then the engine may use the memory from any thread.
+#![allow(unsafe_code)]
+
+use std::slice;
+
+use weir_btl::{Body, copy_short};
+
+/// Data that is not contiguous, and can be read from any offset.
+pub trait Pack: Sync {
+    /// Fills `into` with the bytes from `offset` on.
+    fn pack(&self, offset: usize, into: &mut [u8]);
+}
+
+/// Room that is not contiguous, and can be written from any offset.
+pub trait Unpack: Send {
+    /// Takes the bytes from `offset` on.
+    fn unpack(&mut self, offset: usize, from: &[u8]);
+}
+
+/// Combines `len` bytes of elements at `left` and `right` into `into`, which may be either of them.
+///
+/// Nothing need be aligned. The size of an element must divide [`weir_btl::GRAIN`].
+pub type Kernel = unsafe fn(into: *mut u8, left: *const u8, right: *const u8, len: usize);
+
+/// Which operand of a [`Kernel`] arrives in a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// The message comes from lower ranks.
+    Left,
+    /// The message comes from higher ranks.
+    Right,
+}
+
+#[derive(Clone, Copy)]
+enum Data {
+    Contiguous(*const u8),
+    Layout(*const dyn Pack),
+}
+
+/// The data of a send.
+#[derive(Clone, Copy)]
+pub struct SendBuffer {
+    data: Data,
+    len: usize,
+}
+
+// SAFETY: the constructors' promises hold on any thread, and a `Pack` is `Sync`.
+unsafe impl Send for SendBuffer {}
+
+impl SendBuffer {
+    /// The `len` bytes at `start`.
+    ///
+    /// # Safety
+    ///
+    /// They stay readable and unchanged. If `len` is 0, `start` may be anything.
+    #[inline]
+    pub unsafe fn new(start: *const u8, len: usize) -> Self {
+        Self { data: Data::Contiguous(if len == 0 { std::ptr::dangling() } else { start }), len }
+    }
+
+    /// The first `len` bytes that `layout` packs.
+    ///
+    /// # Safety
+    ///
+    /// `layout` stays valid, and nothing changes it.
+    pub unsafe fn with_layout(layout: *const dyn Pack, len: usize) -> Self {
+        Self { data: Data::Layout(layout), len }
+    }
+
+    /// Its length in bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub(crate) fn part(&self, range: std::ops::Range<usize>) -> Part {
+        assert!(range.start <= range.end && range.end <= self.len);
+        Part { data: self.data, start: range.start, len: range.len() }
+    }
+}
+
+/// A range of a [`SendBuffer`], as a frame's body.
+pub(crate) struct Part {
+    data: Data,
+    start: usize,
+    len: usize,
+}
+
+impl Body for Part {
+    #[inline]
+    fn size(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    fn contiguous(&self) -> Option<&[u8]> {
+        let Data::Contiguous(bytes) = self.data else { return None };
+        // SAFETY: `part` checked the range, and the buffer's owner promised that it is readable.
+        Some(unsafe { slice::from_raw_parts(bytes.add(self.start), self.len) })
+    }
+
+    #[inline]
+    fn pack(&self, offset: usize, into: &mut [u8]) {
+        match (self.contiguous(), self.data) {
+            (Some(bytes), _) => bytes.pack(offset, into),
+            // SAFETY: the buffer's owner promised that the layout is valid.
+            (None, Data::Layout(layout)) => unsafe { &*layout }.pack(self.start + offset, into),
+            (None, Data::Contiguous(_)) => unreachable!(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Room {
+    Contiguous(*mut u8),
+    Layout(*mut dyn Unpack),
+    Reduction { into: *mut u8, other: *const u8, kernel: Kernel, arriving: Side },
+}
+
+/// Where a receive puts its message.
+pub struct ReceiveBuffer {
+    room: Room,
+    len: usize,
+}
+
+// SAFETY: the constructors' promises hold on any thread, and an `Unpack` is `Send`.
+unsafe impl Send for ReceiveBuffer {}
+
+impl ReceiveBuffer {
+    /// No room at all.
+    pub const EMPTY: Self = Self { room: Room::Contiguous(std::ptr::dangling_mut()), len: 0 };
+
+    /// The `len` bytes at `start`.
+    ///
+    /// # Safety
+    ///
+    /// They stay writable, and nothing else uses them. If `len` is 0, `start` may be anything.
+    #[inline]
+    pub unsafe fn new(start: *mut u8, len: usize) -> Self {
+        Self { room: Room::Contiguous(start), len }
+    }
+
+    /// The first `len` bytes that `layout` unpacks.
+    ///
+    /// # Safety
+    ///
+    /// `layout` stays valid, and nothing else uses it.
+    pub unsafe fn with_layout(layout: *mut dyn Unpack, len: usize) -> Self {
+        Self { room: Room::Layout(layout), len }
+    }
+
+    /// Combines the message with the `len` bytes at `other` as it arrives, with no copy between.
+    ///
+    /// # Safety
+    ///
+    /// `into` is as for [`new`](Self::new). `other` is either `into`, or apart from it, readable
+    /// and unchanged. `kernel` touches only the bytes that it is given.
+    #[inline]
+    pub unsafe fn reducing(
+        into: *mut u8,
+        other: *const u8,
+        len: usize,
+        kernel: Kernel,
+        arriving: Side,
+    ) -> Self {
+        Self { room: Room::Reduction { into, other, kernel, arriving }, len }
+    }
+
+    /// Its length in bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.len
+    }
+
+    /// Takes the bytes of a message from `offset` on, and ignores any that do not fit.
+    #[inline]
+    pub(crate) fn write(&mut self, offset: usize, bytes: &[u8]) {
+        let len = bytes.len().min(self.len.saturating_sub(offset));
+        if len == 0 {
+            return;
+        }
+        // SAFETY: the range is in bounds, and the buffer's owner promised the rest.
+        unsafe {
+            match self.room {
+                Room::Contiguous(start) => {
+                    copy_short(slice::from_raw_parts_mut(start.add(offset), len), &bytes[..len])
+                }
+                Room::Layout(layout) => (*layout).unpack(offset, &bytes[..len]),
+                Room::Reduction { into, other, kernel, arriving: Side::Left } => {
+                    kernel(into.add(offset), bytes.as_ptr(), other.add(offset), len);
+                }
+                Room::Reduction { into, other, kernel, arriving: Side::Right } => {
+                    kernel(into.add(offset), other.add(offset), bytes.as_ptr(), len);
+                }
+            }
+        }
+    }
+
+    /// The memory for `len` bytes from `offset` on, if they all fit and need only be copied.
+    pub(crate) fn landing(&mut self, offset: usize, len: usize) -> Option<&mut [u8]> {
+        let Room::Contiguous(start) = self.room else { return None };
+        // SAFETY: the range is in bounds, and the buffer's owner promised that it is ours alone.
+        (len > 0 && offset + len <= self.len)
+            .then(|| unsafe { slice::from_raw_parts_mut(start.add(offset), len) })
+    }
+}

@@ -1,0 +1,290 @@
+//! The two halves behind one interface.
+
+use weir_btl::{Next, Outlet, Peer, RetryLater, Sink};
+
+use crate::agenda::{Agenda, FrameCounts, Link};
+use crate::buffer::{ReceiveBuffer, SendBuffer};
+use crate::credit::Credits;
+use crate::envelope::{Context, Envelope, Pattern, Signature, Tag};
+use crate::receive::{CREDIT_BYTES, Receiver};
+use crate::request::{Direction, Failure, Matched, Mode, Outcome, Request, Retries, Site, Started};
+use crate::send::Sender;
+use crate::wire::{self, Frame, Violation};
+
+/// The largest budget. Credit is counted in 32 bits, with room to add two windows.
+pub const BUDGET_MAX: usize = 256 << 30;
+
+/// The state that each peer costs once messages have gone both ways. One that is silent costs less
+/// than 64 bytes.
+pub const PEER_BYTES: usize =
+    crate::send::PEER_BYTES + crate::receive::PEER_BYTES + crate::agenda::PEER_BYTES;
+
+/// The sends, and the receives, that can be outstanding before their free list has to grow.
+const REQUESTS_AT_START: usize = 1024;
+
+/// An envelope without its length, which the buffer gives.
+#[derive(Clone, Copy, Debug)]
+pub struct Route {
+    /// The communicator and lane.
+    pub context: Context,
+    /// The destination.
+    pub peer: Peer,
+    /// The tag, at most [`Tag::MAX`].
+    pub tag: Tag,
+    /// The element type.
+    pub signature: Signature,
+}
+
+/// What the engine is holding just now.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// Messages that have arrived and have no receive.
+    pub stored_messages: usize,
+    /// The part of the budget that they take.
+    pub stored_bytes: usize,
+    /// Requests that have not been finished.
+    pub requests: usize,
+}
+
+/// One rank's matching engine.
+pub struct Pml {
+    sender: Sender,
+    receiver: Receiver,
+    agenda: Agenda,
+    violators: Vec<Peer>,
+}
+
+impl Pml {
+    /// An engine that stores at most `budget` bytes of unmatched messages, in a job of `ranks`.
+    pub fn new(budget: usize, ranks: u32) -> Self {
+        let credits = Credits((budget.min(BUDGET_MAX) / CREDIT_BYTES) as u32);
+        Self {
+            sender: Sender::new(REQUESTS_AT_START),
+            receiver: Receiver::new(credits, ranks, REQUESTS_AT_START),
+            agenda: Agenda::default(),
+            violators: vec![],
+        }
+    }
+
+    /// Starts a send. If it is pending, [`write`](Self::write) has work.
+    #[inline(always)]
+    pub fn send(
+        &mut self,
+        outlet: &mut impl Outlet,
+        route: Route,
+        buffer: SendBuffer,
+        mode: Mode,
+        site: Site,
+    ) -> Started {
+        let Route { context, peer, tag, signature } = route;
+        let envelope = Envelope { context, peer, tag, signature, len: buffer.size() as u64 };
+        self.sender.send((outlet, &mut self.agenda), envelope, buffer, mode, site)
+    }
+
+    /// Whether one of the program's own sends to `peer` has yet to complete.
+    pub fn is_backed_up(&self, peer: Peer) -> bool {
+        self.sender.is_backed_up(peer)
+    }
+
+    /// Starts a receive.
+    #[inline(always)]
+    pub fn receive(&mut self, pattern: Pattern, buffer: ReceiveBuffer, site: Site) -> Started {
+        self.receiver.receive(&mut self.agenda, pattern, buffer, site)
+    }
+
+    /// The message that a receive with this pattern would get, if one is known.
+    ///
+    /// If it is held by its sender, a later call finds it, after some progress.
+    pub fn probe(&mut self, pattern: Pattern, site: Site) -> Result<Option<Envelope>, Failure> {
+        self.receiver.probe(&mut self.agenda, pattern, site)
+    }
+
+    /// As [`probe`](Self::probe), but no other receive can get the message that it finds.
+    pub fn probe_matched(
+        &mut self,
+        pattern: Pattern,
+        site: Site,
+    ) -> Result<Option<Matched>, Failure> {
+        self.receiver.probe_matched(&mut self.agenda, pattern, site)
+    }
+
+    /// Starts to receive the message that a matched probe found.
+    pub fn receive_matched(&mut self, matched: Matched, buffer: ReceiveBuffer) -> Started {
+        self.receiver.receive_matched(&mut self.agenda, matched, buffer)
+    }
+
+    /// Whether the request has ended.
+    #[inline]
+    pub fn is_done(&self, request: Request) -> bool {
+        match request {
+            Request(Direction::Send, send) => self.sender.is_done(send),
+            Request(Direction::Receive, receive) => self.receiver.is_done(receive),
+        }
+    }
+
+    /// If the request has ended: forgets it, gives its buffer back, and says how it went.
+    #[inline(always)]
+    pub fn try_finish(&mut self, request: Request) -> Option<Outcome> {
+        self.is_done(request).then(|| match request {
+            Request(Direction::Send, send) => self.sender.finish(send),
+            Request(Direction::Receive, receive) => self.receiver.finish(receive),
+        })
+    }
+
+    /// Forgets the request and gives its buffer back, if no peer can know of it. Otherwise it
+    /// returns `false`, and the request goes on to its end.
+    pub fn cancel(&mut self, request: Request) -> bool {
+        match request {
+            Request(Direction::Send, send) => self.sender.cancel(&mut self.agenda, send),
+            Request(Direction::Receive, receive) => self.receiver.cancel(receive),
+        }
+    }
+
+    /// The peer that the request waits for, unless any will do, and where it was started.
+    #[inline]
+    pub fn awaited(&self, request: Request) -> (Option<Peer>, Site) {
+        match request {
+            Request(Direction::Send, send) => self.sender.awaited(send),
+            Request(Direction::Receive, receive) => self.receiver.awaited(receive),
+        }
+    }
+
+    /// Whether [`write`](Self::write) may have something to do.
+    #[inline]
+    pub fn wants_to_write(&self) -> bool {
+        self.agenda.len() > 0 || self.receiver.is_visiting()
+    }
+
+    /// Gives each peer that is owed frames one turn, and says whether anything was achieved.
+    ///
+    /// Once it returns `false`, it needs a frame, a call or room on a link before it can do more.
+    pub fn write(&mut self, outlet: &mut impl Outlet) -> bool {
+        let mut achieved = self.receiver.is_visiting();
+        if achieved {
+            self.receiver.visit_holders(&mut self.agenda);
+        }
+        for _ in 0..self.agenda.len() {
+            let Some(peer) = self.agenda.next() else { break };
+            let listed = self.agenda.len();
+            self.receiver.rebalance(&mut self.agenda, peer);
+            achieved |= self.agenda.len() > listed;
+            let mut link = Link::new(outlet, peer, &mut self.agenda);
+            let turn = Self::take_turn(&mut self.sender, &mut self.receiver, &mut link);
+            achieved |= link.moved;
+            self.sender.retries.link_full += u64::from(turn.is_err());
+            if turn != Ok(false) {
+                self.agenda.add(peer);
+            }
+        }
+        self.receiver.forget_idle_watches();
+        achieved
+    }
+
+    /// Says whether more is due.
+    fn take_turn(
+        sender: &mut Sender,
+        receiver: &mut Receiver,
+        link: &mut Link<impl Outlet>,
+    ) -> Result<bool, RetryLater> {
+        sender.finish_frame(link)?;
+        receiver.write(link)?;
+        sender.write(link)
+    }
+
+    /// Tells the engine that its caller is getting nowhere, so that it lends holders more credit.
+    ///
+    /// Programs that count on buffering which MPI never promised then run, up to the budget.
+    pub fn stall(&mut self) {
+        self.receiver.lend(&mut self.agenda);
+    }
+
+    /// Fails everything that needs `peer`, now and later.
+    pub fn lose(&mut self, peer: Peer) {
+        self.sender.lose(peer);
+        self.receiver.lose(&mut self.agenda, peer);
+    }
+
+    /// A peer that has been given up for lost because it broke the protocol. Each is named once.
+    pub fn next_violator(&mut self) -> Option<Peer> {
+        self.violators.pop()
+    }
+
+    /// A number that changes whenever a request ends, or a probe may have a new answer.
+    #[inline]
+    pub fn news(&self) -> u64 {
+        self.sender.completions + self.receiver.completions
+    }
+
+    /// How often work has had to wait.
+    pub fn retries(&self) -> Retries {
+        self.sender.retries
+    }
+
+    /// The frames that have crossed the link to `peer`.
+    pub fn frames(&self, peer: Peer) -> FrameCounts {
+        self.agenda.frames(peer)
+    }
+
+    /// What the engine is holding.
+    pub fn usage(&self) -> Usage {
+        let (stored_messages, stored_bytes) = self.receiver.stored();
+        Usage {
+            stored_messages,
+            stored_bytes,
+            requests: self.sender.outstanding() + self.receiver.outstanding(),
+        }
+    }
+
+    #[inline(never)]
+    fn handle(
+        &mut self,
+        peer: Peer,
+        head: &[u8],
+        body_len: usize,
+        first: &[u8],
+    ) -> Result<Next, Violation> {
+        match wire::decode(peer, head, body_len).ok_or(Violation)? {
+            Frame::Forward(frame) => {
+                self.receiver.handle(&mut self.agenda, peer, frame, body_len, first)
+            }
+            Frame::Backward(frame) => {
+                self.sender.handle(peer, frame)?;
+                self.agenda.add(peer);
+                Ok(Next::Continue)
+            }
+        }
+    }
+
+    #[cold]
+    fn expel(&mut self, peer: Peer) -> Next {
+        if !self.receiver.has_lost(peer) {
+            self.lose(peer);
+            self.violators.push(peer);
+        }
+        Next::Continue
+    }
+}
+
+impl Sink for Pml {
+    #[inline]
+    fn frame(&mut self, peer: Peer, head: &[u8], body_len: usize, first: &[u8]) -> Next {
+        self.agenda.frames_mut(peer).received += 1;
+        let handled = match wire::decode_eager(peer, head, body_len) {
+            Some(envelope) => self.receiver.on_eager(&mut self.agenda, envelope, first),
+            None => self.handle(peer, head, body_len, first),
+        };
+        handled.unwrap_or_else(|Violation| self.expel(peer))
+    }
+
+    fn piece(&mut self, peer: Peer, piece: &[u8]) -> Next {
+        self.receiver.on_piece(peer, piece)
+    }
+
+    fn landing(&mut self, peer: Peer) -> Option<&mut [u8]> {
+        self.receiver.landing(peer)
+    }
+
+    fn landed(&mut self, peer: Peer, len: usize) -> Next {
+        self.receiver.on_landed(peer, len)
+    }
+}

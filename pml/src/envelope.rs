@@ -1,0 +1,143 @@
+//! What a message is matched by.
+
+use weir_btl::Peer;
+
+/// A class of traffic with credit of its own, so that a flood in one cannot slow the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    /// The program's own sends and receives.
+    PointToPoint = 0,
+    /// The messages that collectives are made of.
+    Collective = 1,
+}
+
+impl Lane {
+    pub(crate) const ALL: [Self; 2] = [Self::PointToPoint, Self::Collective];
+
+    #[inline]
+    pub(crate) fn from_bit(bits: u64) -> Self {
+        Self::ALL[(bits & 1) as usize]
+    }
+}
+
+/// One lane of one communicator. Messages never match across contexts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Context(pub(crate) u64);
+
+impl Context {
+    /// The context for a lane of the communicator with this 63-bit id.
+    #[inline]
+    pub const fn new(communicator: u64, lane: Lane) -> Self {
+        Self(communicator << 1 | lane as u64)
+    }
+
+    /// The lane that it belongs to.
+    #[inline]
+    pub fn lane(self) -> Lane {
+        Lane::from_bit(self.0)
+    }
+}
+
+/// The number that a program labels a message with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tag(pub u32);
+
+impl Tag {
+    /// The largest tag.
+    pub const MAX: Self = Self(i32::MAX as u32);
+}
+
+/// What the sender says a message is made of. It is carried for checks, and never matched by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Signature(pub u32);
+
+/// All that is known of a message apart from its data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Envelope {
+    /// Its communicator and lane.
+    pub context: Context,
+    /// The other end: the destination to its sender, and the source to its receiver.
+    pub peer: Peer,
+    /// Its tag.
+    pub tag: Tag,
+    /// Its element type.
+    pub signature: Signature,
+    /// Its length in bytes.
+    pub len: u64,
+}
+
+impl Envelope {
+    /// The pattern that accepts only messages with this context, peer and tag.
+    #[inline]
+    pub fn pattern(&self) -> Pattern {
+        Pattern { context: self.context, peer: self.peer.0, tag: self.tag.0 }
+    }
+}
+
+/// The messages that a receive or a probe accepts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pattern {
+    pub(crate) context: Context,
+    pub(crate) peer: u32,
+    pub(crate) tag: u32,
+}
+
+const ANY: u32 = u32::MAX;
+
+/// Which fields of a pattern are wild: bit 0 for the tag, and bit 1 for the source.
+pub(crate) type Class = usize;
+pub(crate) const CLASSES: usize = 4;
+
+impl Pattern {
+    /// A pattern, with `None` for any source or any tag.
+    #[inline]
+    pub fn new(context: Context, source: Option<Peer>, tag: Option<Tag>) -> Self {
+        Self { context, peer: source.map_or(ANY, |peer| peer.0), tag: tag.map_or(ANY, |tag| tag.0) }
+    }
+
+    /// The only source that it accepts, if it has just one.
+    #[inline]
+    pub fn source(&self) -> Option<Peer> {
+        (self.peer != ANY).then_some(Peer(self.peer))
+    }
+
+    /// Whether it accepts the messages with this exact pattern.
+    #[inline]
+    pub fn accepts(&self, message: &Self) -> bool {
+        self.context == message.context
+            && (self.peer == message.peer || self.peer == ANY)
+            && (self.tag == message.tag || self.tag == ANY)
+    }
+
+    #[inline]
+    pub(crate) fn lane(&self) -> Lane {
+        self.context.lane()
+    }
+
+    #[inline]
+    pub(crate) fn class(&self) -> Class {
+        usize::from(self.tag == ANY) | usize::from(self.peer == ANY) << 1
+    }
+
+    /// This pattern with the fields of `class` made wild.
+    #[inline]
+    pub(crate) fn widened(&self, class: Class) -> Self {
+        Self {
+            context: self.context,
+            peer: if class & 2 == 0 { self.peer } else { ANY },
+            tag: if class & 1 == 0 { self.tag } else { ANY },
+        }
+    }
+
+    /// The envelope of a message with this exact pattern.
+    #[inline]
+    pub(crate) fn envelope(&self, signature: Signature, len: u64) -> Envelope {
+        Envelope {
+            context: self.context,
+            peer: Peer(self.peer),
+            tag: Tag(self.tag),
+            signature,
+            len,
+        }
+    }
+}

@@ -1,0 +1,331 @@
+//! The receiving half. Only it decides a match, so wildcards and cancellation need no undoing.
+
+mod arrive;
+mod inquiry;
+mod posted;
+mod probe;
+mod reserve;
+mod store;
+mod window;
+mod write;
+
+use weir_btl::{Peer, PeerMap};
+
+use self::posted::Posted;
+use self::probe::Probes;
+use self::reserve::{Flow, Reserve};
+pub use self::store::CREDIT_BYTES;
+use self::store::{Store, Taken};
+use crate::agenda::Agenda;
+use crate::buffer::ReceiveBuffer;
+use crate::credit::Credits;
+use crate::envelope::{Envelope, Lane, Pattern, Signature};
+use crate::list::{Id, List, Node, Nodes};
+use crate::request::{Direction, Failure, Outcome, Request, Site, Started};
+
+/// Collectives get this part of the budget. They have few messages in flight unless they flood.
+const COLLECTIVE_PART: u32 = 4;
+
+/// A receive is indexed by its own pattern alone. Once matched, that is its message's.
+type Receives = Nodes<Incoming, 1>;
+
+struct Incoming {
+    buffer: ReceiveBuffer,
+    state: State,
+    signature: Signature,
+    /// The length of its message.
+    len: u64,
+    site: Site,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// In its lane's queue.
+    Posted,
+    /// In its lane's queue on behalf of a probe.
+    Watching,
+    /// A matched probe has set this stored message aside for it.
+    SetAside(Id),
+    /// In its source's list: a matched probe has taken this held message, and must say so.
+    OwesReserve(Id),
+    /// A matched probe has taken this held message, and its sender knows.
+    Reserved(Id),
+    /// In its source's list: it must claim `wanted` bytes from `send`.
+    OwesClaim {
+        send: Id,
+        wanted: usize,
+    },
+    /// Its data is on its way.
+    Filling {
+        filled: usize,
+        wanted: usize,
+    },
+    Done,
+    Lost,
+}
+
+impl Incoming {
+    #[inline]
+    fn new(buffer: ReceiveBuffer, state: State, site: Site) -> Self {
+        Self { buffer, state, signature: Signature::default(), len: 0, site }
+    }
+}
+
+impl Node<Incoming, 1> {
+    #[inline]
+    fn match_with(&mut self, envelope: &Envelope) {
+        (self.pattern, self.value.signature, self.value.len) =
+            (envelope.pattern(), envelope.signature, envelope.len);
+    }
+}
+
+#[inline]
+fn outcome(envelope: Envelope, capacity: usize) -> Outcome {
+    if envelope.len <= capacity as u64 {
+        Ok(envelope)
+    } else {
+        Err(Failure::Truncated { envelope, capacity })
+    }
+}
+
+/// Where the rest of the frame that a peer has under way belongs.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Reading {
+    #[default]
+    Nothing,
+    IntoStore {
+        message: Id,
+        left: usize,
+    },
+    IntoReceive {
+        receive: Id,
+        left: usize,
+    },
+}
+
+/// All that is coming from one peer.
+#[derive(Default)]
+struct Source {
+    flows: [Flow; 2],
+    /// The receives that owe it a frame.
+    owing: List,
+    reading: Reading,
+    lost: bool,
+}
+
+/// A source, the pointer to it, and its places in each reserve's three queues.
+pub const PEER_BYTES: usize = size_of::<Source>() + size_of::<usize>() + 2 * 3 * size_of::<Peer>();
+
+pub struct Receiver {
+    receives: Receives,
+    sources: PeerMap<Source>,
+    posted: [Posted; 2],
+    reserves: [Reserve; 2],
+    store: Store,
+    probes: Probes,
+    pub completions: u64,
+}
+
+impl Receiver {
+    pub fn new(credits: Credits, ranks: u32, requests: usize) -> Self {
+        let collective = credits / COLLECTIVE_PART;
+        Self {
+            receives: Nodes::with_capacity(requests),
+            sources: PeerMap::default(),
+            posted: Lane::ALL.map(|_| Posted::new()),
+            reserves: [
+                Reserve::new(Lane::PointToPoint, credits - collective, ranks),
+                Reserve::new(Lane::Collective, collective, ranks),
+            ],
+            store: Store::new(credits),
+            probes: Probes::default(),
+            completions: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn receive(
+        &mut self,
+        agenda: &mut Agenda,
+        pattern: Pattern,
+        buffer: ReceiveBuffer,
+        site: Site,
+    ) -> Started {
+        if let Some(message) = self.store.find(&pattern) {
+            self.store.set_aside(message);
+            return self.take_stored(agenda, message, buffer, site);
+        }
+        if let Some(peer) = self.lost_source(&pattern) {
+            return Started::Done(Err(Failure::PeerLost(peer)));
+        }
+        Started::Pending(Request(
+            Direction::Receive,
+            self.post(agenda, pattern, Incoming::new(buffer, State::Posted, site)),
+        ))
+    }
+
+    #[inline]
+    fn lost_source(&self, pattern: &Pattern) -> Option<Peer> {
+        pattern.source().filter(|&peer| self.has_lost(peer))
+    }
+
+    #[inline]
+    pub fn has_lost(&self, peer: Peer) -> bool {
+        self.sources.get(peer).is_some_and(|source| source.lost)
+    }
+
+    #[inline(always)]
+    fn post(&mut self, agenda: &mut Agenda, pattern: Pattern, incoming: Incoming) -> Id {
+        let (lane, receive) = (pattern.lane() as usize, self.receives.insert(pattern, incoming));
+        self.posted[lane].push(&mut self.receives, receive);
+        if self.reserves[lane].has_holders() {
+            match pattern.source() {
+                Some(peer) => agenda.add(peer),
+                None => self.reserves[lane].begin_visits(),
+            }
+        }
+        receive
+    }
+
+    /// Receives a message that has been set aside in the store.
+    fn take_stored(
+        &mut self,
+        agenda: &mut Agenda,
+        message: Id,
+        mut buffer: ReceiveBuffer,
+        site: Site,
+    ) -> Started {
+        let envelope = self.store.envelope(message);
+        let (taken, cost) = self.store.take(message, &mut buffer);
+        let source = self.sources.get_mut(envelope.peer).expect("it sent this message");
+        source.free(agenda, &envelope, cost);
+        if matches!(taken, Taken::Copied(copied) if copied as u64 == envelope.len) {
+            return Started::Done(outcome(envelope, buffer.size()));
+        }
+        if source.lost {
+            return Started::Done(Err(Failure::PeerLost(envelope.peer)));
+        }
+        let receive =
+            self.receives.insert(envelope.pattern(), Incoming::new(buffer, State::Posted, site));
+        self.receives[receive].match_with(&envelope);
+        match taken {
+            Taken::Remote(send) => source.owe_claim(&mut self.receives, agenda, receive, send, &[]),
+            Taken::Copied(filled) => {
+                let wanted = envelope.len as usize;
+                self.receives[receive].value.state = State::Filling { filled, wanted };
+                source.reading = Reading::IntoReceive { receive, left: wanted - filled };
+            }
+        }
+        Started::Pending(Request(Direction::Receive, receive))
+    }
+
+    #[inline]
+    pub fn is_done(&self, receive: Id) -> bool {
+        matches!(self.receives[receive].value.state, State::Done | State::Lost)
+    }
+
+    #[inline]
+    pub fn awaited(&self, receive: Id) -> (Option<Peer>, Site) {
+        (self.receives[receive].pattern.source(), self.receives[receive].value.site)
+    }
+
+    #[inline]
+    pub fn finish(&mut self, receive: Id) -> Outcome {
+        let Node { pattern, value, .. } = self.receives.remove(receive);
+        let envelope = pattern.envelope(value.signature, value.len);
+        match value.state {
+            State::Done => outcome(envelope, value.buffer.size()),
+            _ => Err(Failure::PeerLost(envelope.peer)),
+        }
+    }
+
+    pub fn cancel(&mut self, receive: Id) -> bool {
+        let unmatched =
+            matches!(self.receives[receive].value.state, State::Posted | State::Watching);
+        if unmatched {
+            self.posted[self.receives[receive].pattern.lane() as usize]
+                .remove(&mut self.receives, receive);
+            self.receives.remove(receive);
+        }
+        unmatched
+    }
+
+    pub fn lend(&mut self, agenda: &mut Agenda) {
+        for reserve in self.reserves.iter_mut().filter(|reserve| reserve.has_holders()) {
+            reserve.lend(&mut self.sources, agenda);
+        }
+    }
+
+    pub fn stored(&self) -> (usize, usize) {
+        (self.store.messages(), self.store.bytes())
+    }
+
+    pub fn outstanding(&self) -> usize {
+        self.receives.len() - self.probes.watches()
+    }
+
+    /// Fails every receive that needs more from `peer`. Its whole stored messages can still be had.
+    pub fn lose(&mut self, agenda: &mut Agenda, peer: Peer) {
+        self.forget_probes_of(peer);
+        let needs_peer = |node: &Node<Incoming, 1>| {
+            node.pattern.source() == Some(peer)
+                && !matches!(node.value.state, State::Done | State::SetAside(_))
+        };
+        for receive in self.receives.select(needs_peer) {
+            if self.receives[receive].value.state == State::Posted {
+                self.posted[self.receives[receive].pattern.lane() as usize]
+                    .remove(&mut self.receives, receive);
+            }
+            self.receives[receive].value.state = State::Lost;
+            self.completions += 1;
+        }
+        let source = self.sources.get_or_insert_with(peer, Source::default);
+        (source.lost, source.owing, source.reading) = (true, List::default(), Reading::Nothing);
+        for (reserve, flow) in self.reserves.iter_mut().zip(&mut source.flows) {
+            reserve.end_spell(flow);
+            reserve.take_back(flow, flow.window.with_sender()).expect("it has that much");
+        }
+        agenda.add(peer);
+    }
+}
+
+impl Source {
+    /// A pushed message has been matched, and needs its credit no more.
+    #[inline]
+    fn free(&mut self, agenda: &mut Agenda, envelope: &Envelope, cost: Credits) {
+        let flow = &mut self.flows[envelope.context.lane() as usize];
+        flow.window.free(cost);
+        if flow.is_grant_due() {
+            agenda.add(envelope.peer);
+        }
+    }
+
+    /// A matched receive is to claim its data, unless all of that came with the envelope.
+    fn owe_claim(
+        &mut self,
+        receives: &mut Receives,
+        agenda: &mut Agenda,
+        receive: Id,
+        send: Id,
+        data: &[u8],
+    ) {
+        let incoming = &mut receives[receive].value;
+        incoming.buffer.write(0, data);
+        let wanted = if data.is_empty() {
+            incoming.len.min(incoming.buffer.size() as u64) as usize
+        } else {
+            0
+        };
+        self.owe(receives, agenda, receive, State::OwesClaim { send, wanted });
+    }
+
+    fn owe(&mut self, receives: &mut Receives, agenda: &mut Agenda, receive: Id, debt: State) {
+        if !matches!(
+            std::mem::replace(&mut receives[receive].value.state, debt),
+            State::OwesReserve(_)
+        ) {
+            self.owing.push(receives, receive);
+        }
+        agenda.add(receives[receive].pattern.source().expect("it has been matched"));
+    }
+}

@@ -1,0 +1,140 @@
+//! Messages that arrived before their receives: the memory that the budget pays for.
+
+use slab::Slab;
+
+use crate::buffer::ReceiveBuffer;
+use crate::credit::{CELL_BYTES, Credits};
+use crate::envelope::{CLASSES, Envelope, Pattern, Signature};
+use crate::list::{Id, NONE, Node, Nodes};
+use crate::queue::{INDEX_BYTES_MAX, Queue};
+
+/// What the budget is charged for each credit.
+pub const CREDIT_BYTES: usize = size_of::<Node<Stored, CLASSES>>() // an envelope
+    + CLASSES * INDEX_BYTES_MAX // its entries in the index
+    + size_of::<Cell>() // a cell of payload
+    + 2 * size_of::<usize>(); // the free lists' own marks on the envelope and the cell
+
+/// The patterns that the index has room for from the start: enough for a gather on a full host.
+const PATTERNS_AT_START: usize = 256;
+
+struct Cell {
+    bytes: [u8; CELL_BYTES],
+    next: Id,
+}
+
+pub struct Stored {
+    signature: Signature,
+    len: u64,
+    content: Content,
+}
+
+#[derive(Clone, Copy)]
+enum Content {
+    /// The first `arrived` bytes are in a chain of cells.
+    Here { first: Id, last: Id, arrived: u32 },
+    /// The data is still with its sender.
+    Remote { send: Id },
+}
+
+/// What is left to do for a message that has been taken from the store.
+pub enum Taken {
+    /// This many bytes have been copied out. The rest, if any, are on their way.
+    Copied(usize),
+    /// Its data must be claimed from this send.
+    Remote(Id),
+}
+
+pub struct Store {
+    messages: Nodes<Stored, CLASSES>,
+    cells: Slab<Cell>,
+    /// One for each lane.
+    unmatched: [Queue<CLASSES>; 2],
+}
+
+impl Store {
+    /// Reserves all that `credits` can pay for. It is touched only as it is used.
+    pub fn new(credits: Credits) -> Self {
+        Self {
+            messages: Nodes::with_capacity(credits.0 as usize),
+            cells: Slab::with_capacity(credits.0 as usize),
+            unmatched: std::array::from_fn(|_| Queue::with_patterns(PATTERNS_AT_START)),
+        }
+    }
+
+    /// Stores an envelope whose data is `remote`, or else about to be appended.
+    pub fn insert(&mut self, envelope: &Envelope, remote: Option<Id>) -> Id {
+        let content = remote
+            .map_or(Content::Here { first: NONE, last: NONE, arrived: 0 }, |send| {
+                Content::Remote { send }
+            });
+        let id = self.messages.insert(
+            envelope.pattern(),
+            Stored { signature: envelope.signature, len: envelope.len, content },
+        );
+        self.unmatched[envelope.context.lane() as usize].push(&mut self.messages, id);
+        id
+    }
+
+    pub fn append(&mut self, id: Id, mut bytes: &[u8]) {
+        let Content::Here { first, last, arrived } = &mut self.messages[id].value.content else {
+            unreachable!("only an eager message has data to store");
+        };
+        while !bytes.is_empty() {
+            let offset = *arrived as usize % CELL_BYTES;
+            if offset == 0 {
+                let cell = self.cells.insert(Cell { bytes: [0; CELL_BYTES], next: NONE }) as Id;
+                match std::mem::replace(last, cell) {
+                    NONE => *first = cell,
+                    previous => self.cells[previous as usize].next = cell,
+                }
+            }
+            let (now, later) = bytes.split_at(bytes.len().min(CELL_BYTES - offset));
+            self.cells[*last as usize].bytes[offset..][..now.len()].copy_from_slice(now);
+            *arrived += now.len() as u32;
+            bytes = later;
+        }
+    }
+
+    /// The oldest unmatched message that `pattern` accepts.
+    #[inline]
+    pub fn find(&mut self, pattern: &Pattern) -> Option<Id> {
+        self.unmatched[pattern.lane() as usize].find_message(&mut self.messages, pattern, |_| true)
+    }
+
+    pub fn envelope(&self, id: Id) -> Envelope {
+        let node = &self.messages[id];
+        node.pattern.envelope(node.value.signature, node.value.len)
+    }
+
+    /// Takes a message out of matching. It stays stored until it is taken.
+    pub fn set_aside(&mut self, id: Id) {
+        self.unmatched[self.messages[id].pattern.lane() as usize].remove(&mut self.messages, id);
+    }
+
+    /// Empties a message that was set aside into `buffer`, and returns the credit that it frees.
+    pub fn take(&mut self, id: Id, buffer: &mut ReceiveBuffer) -> (Taken, Credits) {
+        let Stored { len, content, .. } = self.messages.remove(id).value;
+        match content {
+            Content::Remote { send } => (Taken::Remote(send), Credits::ENVELOPE),
+            Content::Here { first: mut cell, arrived, .. } => {
+                let arrived = arrived as usize;
+                for offset in (0..arrived).step_by(CELL_BYTES) {
+                    let Cell { bytes, next } = &self.cells[cell as usize];
+                    buffer.write(offset, &bytes[..CELL_BYTES.min(arrived - offset)]);
+                    let used = std::mem::replace(&mut cell, *next);
+                    self.cells.remove(used as usize);
+                }
+                (Taken::Copied(arrived), Credits::for_eager(len as usize))
+            }
+        }
+    }
+
+    pub fn messages(&self) -> usize {
+        self.messages.len()
+    }
+
+    /// The part of the budget that is in use.
+    pub fn bytes(&self) -> usize {
+        self.messages.len().max(self.cells.len()) * CREDIT_BYTES
+    }
+}

@@ -1,0 +1,202 @@
+//! One lane to one peer, as its sender sees it: credit, held messages, and asks to answer.
+
+use std::collections::VecDeque;
+
+use weir_btl::{Outlet, RetryLater, WHOLE_BODY_MAX};
+
+use super::{CHAINS, Exposure, Sends, State, terms};
+use crate::agenda::Link;
+use crate::credit::Credits;
+use crate::envelope::Lane;
+use crate::list::{Id, some};
+use crate::queue::Queue;
+use crate::wire::{ASKS_MAX, Ask, Forward, Violation, require};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Spell {
+    /// Messages are pushed as credit allows.
+    #[default]
+    Flowing,
+    /// The receiver has been told that messages are held. Nothing is pushed, so nothing can cross
+    /// a claim.
+    Holding,
+    /// As `Holding`, but an ask has gone unanswered, so each new message must be announced.
+    Announcing { next: Option<Id> },
+}
+
+#[derive(Default)]
+pub struct Flow {
+    spare: Credits,
+    /// The running total, modulo 2^32.
+    granted: Credits,
+    spell: Spell,
+    held: Queue<CHAINS>,
+    asks: VecDeque<Ask>,
+    recalled: bool,
+}
+
+impl Flow {
+    #[inline]
+    pub fn can_push(&self, cost: Credits) -> bool {
+        cost <= self.spare && matches!(self.spell, Spell::Flowing)
+    }
+
+    /// Whether a new message of this cost may be pushed at once.
+    #[inline]
+    pub fn is_open_for(&self, cost: Credits) -> bool {
+        self.can_push(cost) && self.held.is_empty()
+    }
+
+    #[inline]
+    pub fn spend(&mut self, cost: Credits) {
+        self.spare -= cost;
+    }
+
+    /// The oldest message, if it may be pushed.
+    pub fn pushable(&self, sends: &Sends) -> Option<Id> {
+        self.held.oldest().filter(|&send| self.can_push(cost_of(sends, send)))
+    }
+
+    pub fn hold(&mut self, sends: &mut Sends, send: Id) {
+        // Here, in the caller's own call, so that progress never has to allocate.
+        self.asks.reserve(ASKS_MAX - self.asks.len());
+        self.held.push(sends, send);
+        if let Spell::Announcing { next } = &mut self.spell {
+            next.get_or_insert(send);
+        }
+    }
+
+    pub fn release(&mut self, sends: &mut Sends, send: Id) {
+        if self.spell == (Spell::Announcing { next: Some(send) }) {
+            self.spell = Spell::Announcing { next: some(sends[send].order.next) };
+        }
+        self.held.remove(sends, send);
+    }
+
+    pub fn on_credit(&mut self, granted: Credits) -> Result<(), Violation> {
+        let more = granted.0.wrapping_sub(self.granted.0);
+        self.spare = Credits(self.spare.0.checked_add(more).ok_or(Violation)?);
+        self.granted = granted;
+        self.end_spell();
+        Ok(())
+    }
+
+    pub fn on_recall(&mut self) -> Result<(), Violation> {
+        require(!std::mem::replace(&mut self.recalled, true))
+    }
+
+    pub fn on_ask(&mut self, ask: Ask) -> Result<(), Violation> {
+        if self.asks.front().is_some_and(|earlier| earlier.round != ask.round) {
+            self.asks.clear();
+        }
+        require(self.asks.len() < ASKS_MAX)?;
+        // Otherwise it crossed our `Flowing`, which the receiver takes as the answer.
+        if self.spell != Spell::Flowing {
+            self.asks.push_back(ask);
+        }
+        Ok(())
+    }
+
+    fn end_spell(&mut self) {
+        self.spell = Spell::Flowing;
+        self.asks.clear();
+    }
+
+    /// Writes every frame that is due, apart from pushes. Call it when nothing is `pushable`.
+    pub fn write_control(
+        &mut self,
+        sends: &mut Sends,
+        lane: Lane,
+        link: &mut Link<impl Outlet>,
+    ) -> Result<(), RetryLater> {
+        if self.recalled {
+            link.say(Forward::Return { lane, amount: self.spare }.encode())?;
+            (self.recalled, self.spare) = (false, Credits::ZERO);
+        }
+        match (self.spell, self.held.oldest()) {
+            (Spell::Flowing, None) => {}
+            (Spell::Flowing, Some(oldest)) => {
+                let (granted, need) = (self.granted, cost_of(sends, oldest));
+                link.say(Forward::Holding { lane, granted, need }.encode())?;
+                self.spell = Spell::Holding;
+            }
+            (_, None) => {
+                link.say(Forward::Flowing { lane }.encode())?;
+                self.end_spell();
+            }
+            (_, Some(_)) => {
+                // First, so that an answer never names a message that is yet to be announced.
+                self.write_announcements(sends, link)?;
+                self.write_answers(sends, lane, link)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_announcements(
+        &mut self,
+        sends: &mut Sends,
+        link: &mut Link<impl Outlet>,
+    ) -> Result<(), RetryLater> {
+        while let Spell::Announcing { next: Some(send) } = self.spell {
+            mention(
+                sends,
+                send,
+                Forward::Announce { envelope: sends[send].envelope(), send },
+                link,
+            )?;
+            self.spell = Spell::Announcing { next: some(sends[send].order.next) };
+        }
+        Ok(())
+    }
+
+    fn write_answers(
+        &mut self,
+        sends: &mut Sends,
+        lane: Lane,
+        link: &mut Link<impl Outlet>,
+    ) -> Result<(), RetryLater> {
+        while let Some(&Ask { pattern, round, turn, peek }) = self.asks.front() {
+            let offered = State::Held(Exposure::Offered(round));
+            if let Some(send) =
+                self.held.find_message(sends, &pattern, |node| node.value.state != offered)
+            {
+                mention(
+                    sends,
+                    send,
+                    Forward::Answer { envelope: sends[send].envelope(), send, round, turn },
+                    link,
+                )?;
+                if !peek {
+                    sends[send].value.state = offered;
+                }
+            } else {
+                link.say(Forward::NoAnswer { lane, round, turn }.encode())?;
+                self.spell = Spell::Announcing { next: None };
+            }
+            self.asks.pop_front();
+        }
+        Ok(())
+    }
+}
+
+fn cost_of(sends: &Sends, send: Id) -> Credits {
+    terms(sends[send].value.buffer.size(), sends[send].value.mode).1
+}
+
+/// Tells the receiver of a held message. Short data goes along, and saves a round trip.
+fn mention(
+    sends: &mut Sends,
+    send: Id,
+    frame: Forward,
+    link: &mut Link<impl Outlet>,
+) -> Result<(), RetryLater> {
+    let outgoing = &mut sends[send].value;
+    let len = outgoing.buffer.size();
+    link.begin(
+        frame.encode(),
+        outgoing.buffer.part(0..if len <= WHOLE_BODY_MAX { len } else { 0 }),
+    )?;
+    outgoing.state = State::Held(Exposure::Mentioned);
+    Ok(())
+}

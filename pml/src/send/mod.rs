@@ -1,0 +1,274 @@
+//! The sending half: messages are pushed while there is credit, and held when there is not.
+
+mod flow;
+mod write;
+
+use weir_btl::{Outlet, Peer, PeerMap};
+
+use self::flow::Flow;
+use crate::agenda::{Agenda, Link};
+use crate::buffer::SendBuffer;
+use crate::credit::{Credits, EAGER_MAX};
+use crate::envelope::{Envelope, Lane, Signature};
+use crate::list::{Id, List, Node, Nodes};
+use crate::request::{Direction, Failure, Mode, Outcome, Request, Retries, Site, Started};
+use crate::wire::{ASKS_MAX, Ask, Backward, Forward, Round, Violation, require};
+
+/// Held messages are asked for with a tag or without, but always from one peer.
+const CHAINS: usize = 2;
+type Sends = Nodes<Outgoing, CHAINS>;
+
+struct Outgoing {
+    buffer: SendBuffer,
+    signature: Signature,
+    mode: Mode,
+    state: State,
+    site: Site,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// In its flow's queue.
+    Held(Exposure),
+    /// The receiver has its envelope, and will claim it.
+    Requested,
+    /// In its channel's list of data to write.
+    Claimed {
+        receive: Id,
+        written: usize,
+        wanted: usize,
+    },
+    /// The end of it is in the frame that is under way.
+    Finishing,
+    Done,
+    Lost,
+}
+
+/// What the receiver has heard of a held message.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exposure {
+    /// Nothing, so it can still be cancelled.
+    Unknown,
+    Mentioned,
+    /// It answered an ask, and so cannot answer another of the same round.
+    Offered(Round),
+}
+
+impl Node<Outgoing, CHAINS> {
+    #[inline]
+    fn envelope(&self) -> Envelope {
+        self.pattern.envelope(self.value.signature, self.value.buffer.size() as u64)
+    }
+}
+
+/// Whether a message travels with its envelope, and what pushing it costs.
+#[inline]
+fn terms(len: usize, mode: Mode) -> (bool, Credits) {
+    let eager = len <= EAGER_MAX && mode == Mode::Standard;
+    (eager, if eager { Credits::for_eager(len) } else { Credits::ENVELOPE })
+}
+
+/// The part of a frame's body that the transport has not taken yet.
+struct Unwritten {
+    send: Id,
+    range: std::ops::Range<usize>,
+}
+
+/// All that is going to one peer.
+#[derive(Default)]
+struct Channel {
+    flows: [Flow; 2],
+    claimed: List,
+    under_way: Option<Unwritten>,
+    /// How many sends of each lane have a request and have not completed.
+    incomplete: [usize; 2],
+    lost: bool,
+}
+
+impl Channel {
+    fn complete(&mut self, node: &mut Node<Outgoing, CHAINS>, completions: &mut u64) {
+        node.value.state = State::Done;
+        self.incomplete[node.pattern.lane() as usize] -= 1;
+        *completions += 1;
+    }
+}
+
+/// A channel, the pointer to it, and room for each flow's asks.
+pub const PEER_BYTES: usize =
+    size_of::<Channel>() + size_of::<usize>() + 2 * ASKS_MAX * size_of::<Ask>();
+
+pub struct Sender {
+    sends: Sends,
+    channels: PeerMap<Channel>,
+    pub retries: Retries,
+    pub completions: u64,
+}
+
+impl Sender {
+    pub fn new(requests: usize) -> Self {
+        Self {
+            sends: Nodes::with_capacity(requests),
+            channels: PeerMap::default(),
+            retries: Retries::default(),
+            completions: 0,
+        }
+    }
+
+    /// Starts a send. In the usual case it writes one frame and needs no request.
+    #[inline(always)]
+    pub fn send(
+        &mut self,
+        (outlet, agenda): (&mut impl Outlet, &mut Agenda),
+        envelope: Envelope,
+        buffer: SendBuffer,
+        mode: Mode,
+        site: Site,
+    ) -> Started {
+        let (len, mut pushed) = (buffer.size(), None);
+        if let (true, cost) = terms(len, mode)
+            && let Some(Channel { flows, under_way: None, .. }) =
+                self.channels.get_mut(envelope.peer)
+            && let flow = &mut flows[envelope.context.lane() as usize]
+            && flow.is_open_for(cost)
+            && let Ok(taken) = Link::new(outlet, envelope.peer, agenda)
+                .begin(Forward::Eager(envelope).encode(), buffer.part(0..len))
+        {
+            flow.spend(cost);
+            if taken == len {
+                return Started::Done(Ok(envelope));
+            }
+            pushed = Some(taken);
+        }
+        let state = State::Held(Exposure::Unknown);
+        self.enqueue(
+            agenda,
+            envelope,
+            Outgoing { buffer, signature: envelope.signature, mode, state, site },
+            pushed,
+        )
+    }
+
+    fn enqueue(
+        &mut self,
+        agenda: &mut Agenda,
+        envelope: Envelope,
+        outgoing: Outgoing,
+        pushed: Option<usize>,
+    ) -> Started {
+        let channel = self.channels.get_or_insert_with(envelope.peer, Channel::default);
+        if channel.lost {
+            return Started::Done(Err(Failure::PeerLost(envelope.peer)));
+        }
+        let (len, mode) = (outgoing.buffer.size(), outgoing.mode);
+        let send = self.sends.insert(envelope.pattern(), outgoing);
+        channel.incomplete[envelope.context.lane() as usize] += 1;
+        if let Some(taken) = pushed {
+            self.sends[send].value.state = State::Finishing;
+            channel.under_way = Some(Unwritten { send, range: taken..len });
+        } else {
+            let flow = &mut channel.flows[envelope.context.lane() as usize];
+            self.retries.no_credit += u64::from(!flow.can_push(terms(len, mode).1));
+            flow.hold(&mut self.sends, send);
+        }
+        agenda.add(envelope.peer);
+        Started::Pending(Request(Direction::Send, send))
+    }
+
+    pub fn is_backed_up(&self, peer: Peer) -> bool {
+        self.channels
+            .get(peer)
+            .is_some_and(|channel| channel.incomplete[Lane::PointToPoint as usize] > 0)
+    }
+
+    #[inline]
+    pub fn is_done(&self, send: Id) -> bool {
+        matches!(self.sends[send].value.state, State::Done | State::Lost)
+    }
+
+    pub fn awaited(&self, send: Id) -> (Option<Peer>, Site) {
+        (self.sends[send].pattern.source(), self.sends[send].value.site)
+    }
+
+    #[inline]
+    pub fn finish(&mut self, send: Id) -> Outcome {
+        let node = self.sends.remove(send);
+        let envelope = node.envelope();
+        if node.value.state == State::Done {
+            Ok(envelope)
+        } else {
+            Err(Failure::PeerLost(envelope.peer))
+        }
+    }
+
+    pub fn cancel(&mut self, agenda: &mut Agenda, send: Id) -> bool {
+        let Envelope { peer, context, .. } = self.sends[send].envelope();
+        let (State::Held(Exposure::Unknown), Some(channel)) =
+            (self.sends[send].value.state, self.channels.get_mut(peer))
+        else {
+            return false;
+        };
+        channel.flows[context.lane() as usize].release(&mut self.sends, send);
+        channel.complete(&mut self.sends[send], &mut self.completions);
+        self.sends.remove(send);
+        agenda.add(peer);
+        true
+    }
+
+    pub fn outstanding(&self) -> usize {
+        self.sends.len()
+    }
+
+    pub fn handle(&mut self, peer: Peer, frame: Backward) -> Result<(), Violation> {
+        let channel =
+            self.channels.get_mut(peer).filter(|channel| !channel.lost).ok_or(Violation)?;
+        match frame {
+            Backward::Credit { lane, granted } => channel.flows[lane as usize].on_credit(granted),
+            Backward::Recall { lane } => channel.flows[lane as usize].on_recall(),
+            Backward::Ask(ask) => channel.flows[ask.pattern.lane() as usize].on_ask(ask),
+            Backward::Reserve { send } => Self::take_matched(&mut self.sends, channel, peer, send),
+            Backward::Claim { send, receive, len } => {
+                Self::take_matched(&mut self.sends, channel, peer, send)?;
+                let outgoing = &mut self.sends[send].value;
+                require(len <= outgoing.buffer.size() as u64)?;
+                if len == 0 {
+                    channel.complete(&mut self.sends[send], &mut self.completions);
+                } else {
+                    outgoing.state = State::Claimed { receive, written: 0, wanted: len as usize };
+                    channel.claimed.push(&mut self.sends, send);
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// The receiver has matched this message, so it can no longer be pushed or asked for.
+    fn take_matched(
+        sends: &mut Sends,
+        channel: &mut Channel,
+        peer: Peer,
+        send: Id,
+    ) -> Result<(), Violation> {
+        let node =
+            sends.get(send).filter(|node| node.pattern.source() == Some(peer)).ok_or(Violation)?;
+        match node.value.state {
+            State::Held(_) => channel.flows[node.pattern.lane() as usize].release(sends, send),
+            State::Requested => {}
+            _ => return Err(Violation),
+        }
+        sends[send].value.state = State::Requested;
+        Ok(())
+    }
+
+    /// Fails every send to `peer`, now and later.
+    pub fn lose(&mut self, peer: Peer) {
+        *self.channels.get_or_insert_with(peer, Channel::default) =
+            Channel { lost: true, ..Channel::default() };
+        for send in self
+            .sends
+            .select(|node| node.pattern.source() == Some(peer) && node.value.state != State::Done)
+        {
+            self.sends[send].value.state = State::Lost;
+            self.completions += 1;
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! The frames of the protocol, and their layout as heads of 8 to 40 bytes in the host's byte order.
+
+use bytemuck::{Pod, Zeroable, bytes_of, pod_read_unaligned};
+use weir_btl::Peer;
+
+use crate::credit::Credits;
+use crate::envelope::{Context, Envelope, Lane, Pattern, Signature, Tag};
+use crate::list::Id;
+
+/// A batch of asks. Answers from an earlier one than the receiver's current round are ignored.
+pub type Round = u32;
+
+/// How many asks of one round may await their answers: enough to hide a round trip.
+pub const ASKS_MAX: usize = 16;
+
+/// The low bits of a posted receive's number, which an answer repeats.
+pub type Turn = u32;
+
+/// From a sender to its receiver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Forward {
+    /// A whole message, paid for with credit. The body is its data.
+    Eager(Envelope),
+    /// The envelope of a long or synchronous message, paid for with one credit.
+    Request { envelope: Envelope, send: Id },
+    /// The body is more of the data that a receive has claimed.
+    Data { receive: Id },
+    /// What is left of the `granted` credit is less than the oldest message's `need`, and nothing
+    /// will be pushed until there is more. This begins a spell of holding.
+    Holding { lane: Lane, granted: Credits, need: Credits },
+    /// Nothing is held any more. This ends the spell.
+    Flowing { lane: Lane },
+    /// A held message that was asked for. The body is its data, if that is short.
+    Answer { envelope: Envelope, send: Id, round: Round, turn: Turn },
+    /// No held message suits the receive that was asked for.
+    NoAnswer { lane: Lane, round: Round, turn: Turn },
+    /// A message that has been held since a `NoAnswer`. The body is its data, if that is short.
+    Announce { envelope: Envelope, send: Id },
+    /// Unspent credit, given back after a `Recall`.
+    Return { lane: Lane, amount: Credits },
+}
+
+/// From a receiver to its sender.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backward {
+    /// The running total of credit. This ends a spell of holding.
+    Credit { lane: Lane, granted: Credits },
+    /// Give back unspent credit.
+    Recall { lane: Lane },
+    /// What is the oldest held message that this pattern accepts?
+    Ask(Ask),
+    /// The message is matched. Send `len` bytes of it, which may be none.
+    Claim { send: Id, receive: Id, len: u64 },
+    /// The held message is matched by a probe, and will be claimed later.
+    Reserve { send: Id },
+}
+
+/// A posted receive, or a probe, as its sender hears of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ask {
+    pub pattern: Pattern,
+    pub round: Round,
+    pub turn: Turn,
+    /// It is a probe, so the answer stays on offer to later asks.
+    pub peek: bool,
+}
+
+/// Any frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Frame {
+    Forward(Forward),
+    Backward(Backward),
+}
+
+/// Every frame is a prefix of this, cut after the last field that it uses.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Head {
+    kind: u16,
+    /// A lane, or an ask's `peek`.
+    flag: u16,
+    /// A tag, or the only value of a short frame.
+    word: u32,
+    /// A context, a length, or a second value.
+    wide: u64,
+    /// A signature, or one more value.
+    extra: u32,
+    id: Id,
+    len: u64,
+    round: Round,
+    turn: Turn,
+}
+
+const EAGER: u16 = 1;
+const REQUEST: u16 = 2;
+const DATA: u16 = 3;
+const HOLDING: u16 = 4;
+const FLOWING: u16 = 5;
+const ANSWER: u16 = 6;
+const NO_ANSWER: u16 = 7;
+const ANNOUNCE: u16 = 8;
+const RETURN: u16 = 9;
+const CREDIT: u16 = 10;
+const RECALL: u16 = 11;
+const ASK: u16 = 12;
+const CLAIM: u16 = 13;
+const RESERVE: u16 = 14;
+
+#[inline]
+const fn length_of(kind: u16) -> usize {
+    match kind {
+        EAGER | ASK | CLAIM => 24,
+        REQUEST | ANNOUNCE => 32,
+        ANSWER => 40,
+        HOLDING | NO_ANSWER => 16,
+        _ => 8,
+    }
+}
+
+impl Head {
+    #[inline]
+    fn short(kind: u16, flag: u16, word: u32) -> Self {
+        Self { kind, flag, word, ..Self::zeroed() }
+    }
+
+    #[inline]
+    fn of_message(kind: u16, envelope: &Envelope, id: Id) -> Self {
+        let Envelope { context, tag, signature, len, .. } = *envelope;
+        Self { wide: context.0, extra: signature.0, id, len, ..Self::short(kind, 0, tag.0) }
+    }
+
+    #[inline]
+    fn envelope(&self, peer: Peer, len: u64) -> Option<Envelope> {
+        let (context, tag, signature) = (Context(self.wide), Tag(self.word), Signature(self.extra));
+        (tag.0 <= Tag::MAX.0).then_some(Envelope { context, peer, tag, signature, len })
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &bytes_of(self)[..length_of(self.kind)]
+    }
+
+    #[inline]
+    fn read<const LEN: usize>(bytes: &[u8]) -> Option<Self> {
+        let mut whole = [0; size_of::<Self>()];
+        whole[..LEN].copy_from_slice(<&[u8; LEN]>::try_from(bytes).ok()?);
+        Some(pod_read_unaligned(&whole))
+    }
+}
+
+impl Forward {
+    #[inline(always)]
+    pub fn encode(&self) -> Head {
+        match *self {
+            Self::Eager(envelope) => Head::of_message(EAGER, &envelope, 0),
+            Self::Request { envelope, send } => Head::of_message(REQUEST, &envelope, send),
+            Self::Data { receive } => Head::short(DATA, 0, receive),
+            Self::Holding { lane, granted, need } => {
+                Head { wide: need.0.into(), ..Head::short(HOLDING, lane as u16, granted.0) }
+            }
+            Self::Flowing { lane } => Head::short(FLOWING, lane as u16, 0),
+            Self::Answer { envelope, send, round, turn } => {
+                Head { round, turn, ..Head::of_message(ANSWER, &envelope, send) }
+            }
+            Self::NoAnswer { lane, round, turn } => {
+                Head { wide: turn.into(), ..Head::short(NO_ANSWER, lane as u16, round) }
+            }
+            Self::Announce { envelope, send } => Head::of_message(ANNOUNCE, &envelope, send),
+            Self::Return { lane, amount } => Head::short(RETURN, lane as u16, amount.0),
+        }
+    }
+}
+
+impl Backward {
+    pub fn encode(&self) -> Head {
+        match *self {
+            Self::Credit { lane, granted } => Head::short(CREDIT, lane as u16, granted.0),
+            Self::Recall { lane } => Head::short(RECALL, lane as u16, 0),
+            Self::Ask(Ask { pattern, round, turn, peek }) => Head {
+                wide: pattern.context.0,
+                extra: round,
+                id: turn,
+                ..Head::short(ASK, peek.into(), pattern.tag)
+            },
+            Self::Claim { send, receive, len } => {
+                Head { wide: len, id: receive, ..Head::short(CLAIM, 0, send) }
+            }
+            Self::Reserve { send } => Head::short(RESERVE, 0, send),
+        }
+    }
+}
+
+/// The envelope of an `Eager` frame, which is most frames. `None` for any other.
+#[inline]
+pub fn decode_eager(peer: Peer, bytes: &[u8], body_len: usize) -> Option<Envelope> {
+    Head::read::<{ length_of(EAGER) }>(bytes)
+        .filter(|head| head.kind == EAGER)?
+        .envelope(peer, body_len as u64)
+}
+
+/// Reads a head that came from `peer`. `None` if it is not a frame of this protocol.
+pub fn decode(peer: Peer, bytes: &[u8], body_len: usize) -> Option<Frame> {
+    let head = match bytes.len() {
+        8 => Head::read::<8>(bytes),
+        16 => Head::read::<16>(bytes),
+        24 => Head::read::<24>(bytes),
+        32 => Head::read::<32>(bytes),
+        _ => Head::read::<40>(bytes),
+    }?;
+    let has_body = matches!(head.kind, EAGER | DATA | ANSWER | ANNOUNCE);
+    if bytes.len() != length_of(head.kind) || (body_len > 0 && !has_body) {
+        return None;
+    }
+    let Head { word, wide, id, round, turn, .. } = head;
+    let lane = Lane::from_bit(head.flag.into());
+    let envelope = || head.envelope(peer, head.len);
+    let forward = |frame| Some(Frame::Forward(frame));
+    let backward = |frame| Some(Frame::Backward(frame));
+    match head.kind {
+        EAGER => forward(Forward::Eager(decode_eager(peer, bytes, body_len)?)),
+        REQUEST => forward(Forward::Request { envelope: envelope()?, send: id }),
+        DATA => forward(Forward::Data { receive: word }),
+        HOLDING => {
+            forward(Forward::Holding { lane, granted: Credits(word), need: Credits(wide as u32) })
+        }
+        FLOWING => forward(Forward::Flowing { lane }),
+        ANSWER => forward(Forward::Answer { envelope: envelope()?, send: id, round, turn }),
+        NO_ANSWER => forward(Forward::NoAnswer { lane, round: word, turn: wide as Turn }),
+        ANNOUNCE => forward(Forward::Announce { envelope: envelope()?, send: id }),
+        RETURN => forward(Forward::Return { lane, amount: Credits(word) }),
+        CREDIT => backward(Backward::Credit { lane, granted: Credits(word) }),
+        RECALL => backward(Backward::Recall { lane }),
+        ASK => {
+            let pattern = Pattern { context: Context(wide), peer: peer.0, tag: word };
+            backward(Backward::Ask(Ask {
+                pattern,
+                round: head.extra,
+                turn: id,
+                peek: head.flag != 0,
+            }))
+        }
+        CLAIM => backward(Backward::Claim { send: word, receive: id, len: wide }),
+        RESERVE => backward(Backward::Reserve { send: word }),
+        _ => None,
+    }
+}
+
+/// A peer sent a frame that the protocol does not allow. It is treated as lost.
+#[derive(Debug)]
+pub struct Violation;
+
+/// `Ok` if a peer's frame keeps this rule.
+#[inline]
+pub fn require(rule: bool) -> Result<(), Violation> {
+    if rule { Ok(()) } else { Err(Violation) }
+}
