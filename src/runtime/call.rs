@@ -1,0 +1,103 @@
+//! A caller's hold on the engine.
+
+use std::ops::{Deref, DerefMut};
+
+use parking_lot::MutexGuard;
+use weir_btl::Sleep;
+
+use super::waiters::Lookout;
+use super::{Engine, Runtime};
+
+/// The engine, locked. Dropping it writes what is due, and leaves the rest to the helper.
+pub struct Call<'a> {
+    pub(super) runtime: &'a Runtime,
+    pub(super) engine: MutexGuard<'a, Engine>,
+    was_panicking: bool,
+}
+
+impl Runtime {
+    /// Takes the lock.
+    #[inline(always)]
+    pub fn enter(&self) -> Call<'_> {
+        let mut call = Call {
+            runtime: self,
+            engine: self.engine.lock(),
+            was_panicking: std::thread::panicking(),
+        };
+        call.heed_helper();
+        call
+    }
+
+    /// Sleeps, unlocked, until a transport has work or another thread uses the engine. Returns
+    /// whether it was the latter. Nobody else may be the lookout.
+    pub(super) fn look_out(&self, engine: &mut MutexGuard<'_, Engine>) -> bool {
+        let sleep = engine.router.arm();
+        if sleep == Sleep::NO {
+            return false;
+        }
+        engine.waiters.lookout = Lookout::Asleep;
+        self.helper.request_attention();
+        MutexGuard::unlocked(engine, || self.sleep_on_descriptors(sleep));
+        let relieved = std::mem::take(&mut engine.waiters.lookout) == Lookout::Relieved;
+        if relieved {
+            let _ = rustix::io::read(&self.relief, &mut [0; 8]);
+        }
+        relieved
+    }
+
+    /// Wakes the lookout, if there is one: the transports are about to be disarmed.
+    pub(super) fn relieve_lookout(&self, engine: &mut Engine) {
+        if engine.waiters.lookout == Lookout::Asleep {
+            engine.waiters.lookout = Lookout::Relieved;
+            rustix::io::write(&self.relief, &1u64.to_ne_bytes())
+                .expect("an eventfd has room for one");
+        }
+    }
+}
+
+impl Call<'_> {
+    /// Does the helper's rounds for it, if it has asked. That tells it that a caller is about.
+    #[inline(always)]
+    pub(super) fn heed_helper(&mut self) -> bool {
+        self.runtime.helper.wants_attention() && self.attend()
+    }
+
+    #[cold]
+    fn attend(&mut self) -> bool {
+        self.runtime.helper.acknowledge();
+        self.runtime.relieve_lookout(&mut self.engine);
+        self.engine.full_progress()
+    }
+}
+
+impl Drop for Call<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let engine = &mut *self.engine;
+        if std::thread::panicking() && !self.was_panicking {
+            // The caller's buffers are about to be freed, and requests may still point to them.
+            return engine.close();
+        }
+        engine.write();
+        engine.waiters.wake_ready(&engine.pml);
+        if engine.router.is_holding_back() {
+            self.runtime.helper.hurry();
+        }
+    }
+}
+
+impl Deref for Call<'_> {
+    type Target = Engine;
+
+    #[inline(always)]
+    fn deref(&self) -> &Engine {
+        &self.engine
+    }
+}
+
+impl DerefMut for Call<'_> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Engine {
+        &mut self.engine
+    }
+}

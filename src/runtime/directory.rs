@@ -1,0 +1,166 @@
+//! What a rank learns from its launcher: who it is, the job's key, and its peers' cards.
+
+use std::collections::VecDeque;
+use std::os::fd::{AsFd, BorrowedFd};
+
+use rustix::rand::{GetRandomFlags, getrandom};
+use weir_btl::{Identity, JobId, JobKey, Peer, PeerName};
+use weir_launch::client::{Client, Error, Reply};
+
+/// Under this key rank 0 publishes the job's id and key. Only the job's ranks can read it.
+const SECRET: &str = "weir-secret";
+
+fn card_key(rank: u32) -> String {
+    format!("weir-card-{rank}")
+}
+
+/// Where a rank stands in its job and on its host.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    pub rank: u32,
+    pub size: u32,
+    pub local_rank: u32,
+    pub local_size: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Farewell {
+    NotYet,
+    Wanted,
+    Said,
+    Returned,
+}
+
+pub struct Directory {
+    /// `None` in a job of one rank that was started with no launcher.
+    client: Option<Client>,
+    /// The cards to fetch. The first has been asked for.
+    lookups: VecDeque<Peer>,
+    farewell: Farewell,
+}
+
+impl Directory {
+    pub fn from_env() -> Result<Self, Error> {
+        Ok(Self {
+            client: Client::from_env()?,
+            lookups: VecDeque::new(),
+            farewell: Farewell::NotYet,
+        })
+    }
+
+    pub fn position(&self) -> Position {
+        let Some(client) = &self.client else {
+            return Position { rank: 0, size: 1, local_rank: 0, local_size: 1 };
+        };
+        let (rank, size) = (client.rank(), client.size());
+        Position {
+            rank,
+            size,
+            local_rank: client.local_rank().unwrap_or(0),
+            local_size: client.local_size().unwrap_or(1),
+        }
+    }
+
+    /// Agrees on the job's id and key with the other ranks. Blocks.
+    pub fn identity(&mut self) -> Result<Identity, Box<dyn std::error::Error>> {
+        let Position { rank, size, .. } = self.position();
+        let mut secret = [0; 40];
+        getrandom(&mut secret, GetRandomFlags::empty())?;
+        if let Some(client) = &mut self.client {
+            if rank == 0 {
+                client.put(SECRET, &secret)?;
+            }
+            client.barrier()?;
+            secret = client
+                .get(SECRET)?
+                .try_into()
+                .map_err(|_| "rank 0 runs another version of weir")?;
+        }
+        let [a, b, c, d, e, f, g, h, key @ ..] = secret;
+        let job = JobId(u64::from_le_bytes([a, b, c, d, e, f, g, h]));
+        Ok(Identity { name: PeerName { job, rank }, key: JobKey::new(key), ranks: size })
+    }
+
+    /// Publishes this rank's card, and blocks until every rank has.
+    pub fn publish(&mut self, card: &[u8]) -> Result<(), Error> {
+        let Some(client) = &mut self.client else { return Ok(()) };
+        client.put(&card_key(client.rank()), card)?;
+        client.barrier()
+    }
+
+    /// Asks for a peer's card, which [`poll`](Self::poll) delivers.
+    pub fn look_up(&mut self, peer: Peer) {
+        self.lookups.push_back(peer);
+        if self.lookups.len() == 1 {
+            self.ask_next();
+        }
+    }
+
+    /// Says that this rank needs nothing more from the others.
+    pub fn say_farewell(&mut self) {
+        self.farewell = if self.client.is_some() { Farewell::Wanted } else { Farewell::Returned };
+        if self.lookups.is_empty() {
+            self.ask_next();
+        }
+    }
+
+    /// Whether every rank has said so.
+    pub fn has_farewells(&self) -> bool {
+        self.farewell == Farewell::Returned
+    }
+
+    fn ask_next(&mut self) {
+        let Some(client) = &mut self.client else { return };
+        match (self.farewell, self.lookups.front()) {
+            // The launcher takes one request at a time, and a message that nobody has asked for
+            // by now need not arrive.
+            (Farewell::Said | Farewell::Returned, _) | (Farewell::NotYet, None) => {}
+            (_, Some(peer)) => or_exit(client.begin_get(&card_key(peer.0))),
+            (Farewell::Wanted, None) => {
+                or_exit(client.begin_barrier());
+                self.farewell = Farewell::Said;
+            }
+        }
+    }
+
+    /// The next card that has arrived.
+    pub fn poll(&mut self) -> Option<(Peer, Vec<u8>)> {
+        match or_exit(self.client.as_mut()?.try_reply())? {
+            Reply::BarrierPassed => {
+                self.farewell = Farewell::Returned;
+                None
+            }
+            Reply::Value(card) => {
+                let peer = self.lookups.pop_front()?;
+                self.ask_next();
+                Some((peer, card))
+            }
+        }
+    }
+
+    pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        self.client.as_ref().map(AsFd::as_fd)
+    }
+
+    /// Tells the launcher that this process may exit.
+    pub fn finalize(&mut self) {
+        if let Some(client) = self.client.take() {
+            or_exit(client.finalize());
+        }
+    }
+
+    /// Tells the launcher to end the job.
+    pub fn abort(&mut self, code: i32, message: &str) {
+        if let Some(client) = &mut self.client {
+            client.abort(code, message);
+        }
+    }
+}
+
+/// Without its launcher a job is over, and nothing may outlive it.
+fn or_exit<T>(result: Result<T, Error>) -> T {
+    result.unwrap_or_else(|error| {
+        eprintln!("weir: {error}");
+        crate::job::exit_now(1)
+    })
+}

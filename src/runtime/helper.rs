@@ -1,0 +1,139 @@
+//! The thread that keeps a rank's promises while its program computes.
+//!
+//! At each tick it raises a flag, which the next caller lowers by flushing and servicing the links
+//! itself. So a busy program never meets the helper at the lock. If the flag is still up a tick
+//! later, the callers are away, and the helper runs the progress loop until one comes back.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use parking_lot::MutexGuard;
+
+use super::waiters::Lookout;
+use super::{Engine, Runtime};
+
+/// The tick while frames are being held back, which bounds their delay at twice this.
+const TICK_HURRIED: Duration = Duration::from_micros(250);
+
+/// The tick doubles up to this while callers are about, and then costs them about 0.1%.
+const TICK_MAX: Duration = Duration::from_millis(8);
+
+#[derive(Default)]
+pub struct Helper {
+    thread: OnceLock<Thread>,
+    /// The next caller must service the links. It is also up whenever anyone is asleep on them.
+    attention: AtomicBool,
+    /// A transport has held frames back since the last tick.
+    hurried: AtomicBool,
+    /// The helper will look at `hurried` within a hurried tick.
+    is_alert: AtomicBool,
+    /// The helper is parked with no timer, because a caller is the lookout.
+    is_resting: AtomicBool,
+}
+
+impl Helper {
+    pub fn spawn(runtime: &Arc<Runtime>) -> std::io::Result<()> {
+        let shared = runtime.clone();
+        let spawned =
+            thread::Builder::new().name("weir-helper".into()).spawn(move || shared.help())?;
+        runtime.helper.thread.get_or_init(|| spawned.thread().clone());
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn wants_attention(&self) -> bool {
+        self.attention.load(Relaxed)
+    }
+
+    pub fn request_attention(&self) {
+        self.attention.store(true, Relaxed);
+    }
+
+    /// A caller has come. Call it with the lock held.
+    pub fn acknowledge(&self) {
+        self.attention.store(false, Relaxed);
+        if self.is_resting.swap(false, Relaxed) {
+            self.wake();
+        }
+    }
+
+    /// Makes sure that a flush comes soon, even if no caller does.
+    #[inline]
+    pub fn hurry(&self) {
+        if !self.hurried.load(Relaxed) {
+            self.hurried.store(true, SeqCst);
+            if !self.is_alert.load(SeqCst) {
+                self.wake();
+            }
+        }
+    }
+
+    pub fn wake(&self) {
+        self.thread.get().into_iter().for_each(Thread::unpark);
+    }
+
+    /// Sleeps for one tick, and returns the length of the next.
+    fn tick(&self, length: Duration) -> Duration {
+        // Either `hurry` sees that we are not alert and wakes us, or we see its flag.
+        self.is_alert.store(length == TICK_HURRIED, SeqCst);
+        if length == TICK_HURRIED || !self.hurried.load(SeqCst) {
+            thread::park_timeout(length);
+        }
+        if self.hurried.swap(false, SeqCst) { TICK_HURRIED } else { TICK_MAX.min(2 * length) }
+    }
+}
+
+impl Runtime {
+    fn help(&self) {
+        let mut tick = TICK_MAX;
+        loop {
+            tick = self.helper.tick(tick);
+            let is_unheeded = self.helper.attention.swap(true, Relaxed);
+            let Some(mut engine) = is_unheeded.then(|| self.engine.try_lock()).flatten() else {
+                continue;
+            };
+            if engine.is_closed {
+                return;
+            }
+            if engine.waiters.lookout == Lookout::Asleep {
+                self.helper.is_resting.store(true, Relaxed);
+                drop(engine);
+                while self.helper.is_resting.load(Relaxed) {
+                    thread::park();
+                }
+            } else {
+                self.stand_in(&mut engine);
+            }
+            // Calls that come singly, between spells of computing, are likely to go on doing so.
+            tick = tick.min(TICK_MAX / 8);
+        }
+    }
+
+    /// Runs the progress loop for as long as no caller does.
+    fn stand_in(&self, engine: &mut MutexGuard<'_, Engine>) {
+        let is_needed = |engine: &Engine| {
+            self.helper.wants_attention()
+                && engine.waiters.yielding == 0
+                && engine.waiters.lookout == Lookout::Nobody
+                && !engine.is_closed
+        };
+        while is_needed(engine) {
+            let mut achieved = engine.full_progress();
+            if !achieved && engine.waiters.any_parked() {
+                engine.pml.stall();
+                achieved = engine.write();
+            }
+            let Engine { waiters, pml, .. } = &mut **engine;
+            waiters.wake_ready(pml);
+            if achieved {
+                MutexGuard::bump(engine);
+            } else if self.look_out(engine) {
+                // A caller that found the post taken can have it now.
+                return engine.waiters.wake_all();
+            }
+        }
+    }
+}

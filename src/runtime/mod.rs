@@ -1,0 +1,85 @@
+//! The engine, its transports, and how threads wait for them.
+//!
+//! One lock guards the [`Engine`]. A [`Call`] takes it once, at the API's edge, and lets go only
+//! to yield or sleep. While callers are away, a helper thread runs the same loop.
+
+mod call;
+mod directory;
+mod engine;
+mod helper;
+mod loopback;
+mod placement;
+mod router;
+mod wait;
+mod waiters;
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd};
+use weir_btl::Sleep;
+use weir_pml::Pml;
+
+pub use self::call::Call;
+pub use self::directory::{Directory, Position};
+pub use self::engine::Engine;
+use self::helper::Helper;
+pub use self::loopback::Loopback;
+use self::router::Router;
+pub use self::wait::Poll;
+pub use self::waiters::Awaited;
+use crate::config::Config;
+
+/// One rank.
+pub struct Runtime {
+    engine: Mutex<Engine>,
+    helper: Helper,
+    /// What the lookout sleeps on: copies of the router's descriptors, and the bell that relieves it.
+    descriptors: Vec<OwnedFd>,
+    relief: OwnedFd,
+    /// The host has more ranks than this one has cores, so spinning would only delay them.
+    is_crowded: bool,
+    pub position: Position,
+    pub process: rustix::process::Pid,
+}
+
+impl Runtime {
+    /// Joins the job. Blocks until every rank has.
+    pub fn start(
+        config: &Config,
+        directory: Directory,
+    ) -> Result<Arc<Self>, Box<dyn std::error::Error>> {
+        let position = directory.position();
+        let router = Router::open(directory, &config.transports)?;
+        let descriptors = router
+            .descriptors()
+            .map(|descriptor| descriptor.try_clone_to_owned())
+            .collect::<Result<_, _>>()?;
+        let runtime = Arc::new(Self {
+            engine: Mutex::new(Engine::new(Pml::new(config.budget.0, position.size), router)),
+            helper: Helper::default(),
+            descriptors,
+            relief: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
+            is_crowded: placement::is_crowded(position),
+            position,
+            process: rustix::process::getpid(),
+        });
+        Helper::spawn(&runtime)?;
+        placement::move_to_own_core(position);
+        Ok(runtime)
+    }
+
+    fn sleep_on_descriptors(&self, sleep: Sleep) {
+        let mut polled = [(); 8].map(|()| PollFd::new(&self.relief, PollFlags::IN));
+        for (place, descriptor) in polled[1..].iter_mut().zip(&self.descriptors) {
+            *place = PollFd::from_borrowed_fd(descriptor.as_fd(), PollFlags::IN);
+        }
+        let timeout = match sleep {
+            Sleep::AtMost(time) => Timespec::try_from(time).ok(),
+            Sleep::UntilWoken => None,
+        };
+        // After a signal, as after any other wake-up, the caller looks again.
+        let _ = rustix::event::poll(&mut polled[..=self.descriptors.len()], timeout.as_ref());
+    }
+}

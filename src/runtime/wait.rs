@@ -1,0 +1,171 @@
+//! Waiting: spin, then yield, then sleep.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::MutexGuard;
+use weir_btl::Scope;
+
+use super::waiters::Lookout;
+use super::{Awaited, Call, Engine};
+use crate::ErrorKind;
+
+/// Fruitless polls before the first yield: a few microseconds, which covers a round trip.
+const SPINS: u32 = 256;
+
+/// While spinning for one peer, the others are polled once in this many.
+const SPINS_A_FULL_POLL: u32 = 32;
+
+/// While yielding, descriptors are checked once in this many, since that takes system calls.
+const YIELDS_A_SERVICE: u32 = 16;
+
+/// How long to yield before sleeping. Waking takes tens of microseconds, which this makes a few
+/// percent of any wait that pays it.
+const YIELD_TIME: Duration = Duration::from_millis(1);
+
+/// A caller that polls this often in vain is as stuck as one that is about to sleep.
+const POLLS_A_STALL: u32 = 1024;
+
+/// Whether a wait is over.
+pub enum Poll<T> {
+    Ready(T),
+    Pending(Awaited),
+}
+
+/// How far a wait has backed off since it last achieved anything.
+#[derive(Default)]
+struct Backoff {
+    spins: u32,
+    yields: u32,
+    yielding_since: Option<Instant>,
+}
+
+impl Call<'_> {
+    /// Runs the progress loop until `check` is ready.
+    #[inline(always)]
+    pub fn wait<T>(
+        &mut self,
+        mut check: impl FnMut(&mut Engine) -> Poll<T>,
+    ) -> Result<T, ErrorKind> {
+        let mut was_relieved = false;
+        loop {
+            let awaited = match check(&mut self.engine) {
+                Poll::Ready(value) => return Ok(value),
+                Poll::Pending(awaited) => awaited,
+            };
+            let scope = awaited.scope(&self.engine.pml);
+            if !self.engine.progress(scope) {
+                self.idle(awaited, scope, &mut was_relieved)?;
+            }
+            self.share();
+        }
+    }
+
+    /// Looks after the other threads, however long this one stays busy.
+    #[inline(always)]
+    fn share(&mut self) {
+        let engine = &mut *self.engine;
+        engine.waiters.wake_ready(&engine.pml);
+        if self.runtime.helper.wants_attention() {
+            MutexGuard::bump(&mut self.engine);
+            self.heed_helper();
+        }
+    }
+
+    /// Returns once something has happened, here or in another thread.
+    #[inline(never)]
+    fn idle(
+        &mut self,
+        awaited: Awaited,
+        scope: Scope,
+        was_relieved: &mut bool,
+    ) -> Result<(), ErrorKind> {
+        self.engine.router.flush();
+        let (news, mut backoff) = (self.engine.pml.news(), Backoff::default());
+        while !self.engine.is_closed {
+            let achieved = if matches!(awaited, Awaited::Launcher) {
+                self.sleep(awaited, was_relieved);
+                true
+            } else if backoff.spins < SPINS && !self.runtime.is_crowded {
+                backoff.spins += 1;
+                std::hint::spin_loop();
+                self.engine.progress(if backoff.spins % SPINS_A_FULL_POLL == 0 {
+                    Scope::All
+                } else {
+                    scope
+                })
+            } else if backoff.yields % YIELDS_A_SERVICE != 0
+                || backoff.yielding_since.get_or_insert_with(Instant::now).elapsed() < YIELD_TIME
+            {
+                backoff.yields += 1;
+                self.yield_core()
+                    || self.engine.pml.news() != news
+                    || self.poll_after_yield(scope, backoff.yields)
+            } else {
+                self.sleep(awaited, was_relieved);
+                true
+            };
+            if achieved {
+                return Ok(());
+            }
+        }
+        Err(ErrorKind::ShutDown)
+    }
+
+    fn yield_core(&mut self) -> bool {
+        self.engine.waiters.yielding += 1;
+        MutexGuard::unlocked(&mut self.engine, thread::yield_now);
+        self.engine.waiters.yielding -= 1;
+        self.heed_helper()
+    }
+
+    fn poll_after_yield(&mut self, scope: Scope, yields: u32) -> bool {
+        let router = &self.engine.router;
+        let awaits_link =
+            router.is_opening() || matches!(scope, Scope::Peer(peer) if !router.is_settled(peer));
+        if awaits_link || yields.is_multiple_of(YIELDS_A_SERVICE) {
+            return self.engine.full_progress();
+        }
+        self.engine.progress(scope) || self.engine.progress(Scope::All)
+    }
+
+    /// Sleeps as the lookout, unless another thread is using the engine and so will do the polling.
+    #[cold]
+    fn sleep(&mut self, awaited: Awaited, was_relieved: &mut bool) {
+        self.engine.pml.stall();
+        if self.engine.full_progress() {
+            return;
+        }
+        if *was_relieved || self.engine.waiters.lookout != Lookout::Nobody {
+            self.engine.waiters.add_current(awaited);
+            self.runtime.helper.request_attention();
+            MutexGuard::unlocked(&mut self.engine, thread::park);
+            self.engine.waiters.remove_current();
+        } else {
+            *was_relieved = self.runtime.look_out(&mut self.engine);
+        }
+        self.runtime.helper.request_attention();
+        self.heed_helper();
+    }
+
+    /// One turn of the progress loop, for a caller that will not wait.
+    pub fn poll(&mut self, awaited: Awaited) {
+        let scope = awaited.scope(&self.engine.pml);
+        if self.engine.progress(scope) {
+            self.engine.fruitless_polls = 0;
+            return;
+        }
+        self.engine.router.flush();
+        self.engine.fruitless_polls = self.engine.fruitless_polls.wrapping_add(1);
+        let polls = self.engine.fruitless_polls;
+        if polls.is_multiple_of(POLLS_A_STALL) {
+            self.engine.pml.stall();
+        }
+        if self.runtime.is_crowded || polls.is_multiple_of(SPINS) {
+            self.yield_core();
+            self.poll_after_yield(scope, if self.runtime.is_crowded { polls } else { 0 });
+        } else if scope != Scope::All {
+            self.engine.progress(Scope::All);
+        }
+    }
+}
