@@ -14,6 +14,20 @@ pub type Site = &'static Location<'static>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request(pub(crate) Direction, pub(crate) Id);
 
+impl Request {
+    /// The request as a number below 2^33, to put in another language's handle.
+    #[inline]
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.1) << 1 | self.0 as u64
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits).
+    #[inline]
+    pub fn from_bits(bits: u64) -> Self {
+        Self(if bits & 1 == 0 { Direction::Send } else { Direction::Receive }, (bits >> 1) as Id)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
     Send,
