@@ -11,6 +11,7 @@ use std::time::Duration;
 use std::{env, path, thread};
 
 use anyhow::{Context, Result, ensure};
+use weir::config::{Budget, Transports};
 use weir_launch::launcher::hosts::{self, Entry};
 use weir_launch::launcher::job::{Job, Program, Remote, Shell};
 use weir_launch::launcher::placement::{self, Demand, Layout, Placement};
@@ -118,7 +119,7 @@ fn is_carried(name: &OsStr) -> bool {
 
 /// The options that a rank reads for itself, so that they also work under other launchers.
 fn rank_settings(options: &Options) -> impl Iterator<Item = Variable> {
-    [("WEIR_TRANSPORTS", &options.transports), ("WEIR_BUDGET", &options.budget)]
+    [(Transports::VARIABLE, &options.transports), (Budget::VARIABLE, &options.budget)]
         .into_iter()
         .filter_map(|(name, value)| Some((name.into(), value.as_ref()?.into())))
 }

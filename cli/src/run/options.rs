@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{ArgAction, Parser};
+use weir::config::{Budget, Transports};
 use weir_launch::launcher::hosts::{self, Entry};
 use weir_launch::launcher::job::{Binding, Remote, Shell};
 use weir_launch::launcher::placement::{Layout, RANKS_MAX};
@@ -48,12 +50,14 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS", env = "MPIEXEC_TIMEOUT", default_value_t = 0)]
     pub timeout: u64,
 
-    /// Which of shm and tcp may be used [default: the best that reaches each peer]
-    #[arg(long, value_name = "LIST", env = "WEIR_TRANSPORTS", help_heading = RANKS)]
+    /// Which transports may be used, as in shm,tcp [default: the best that reaches each peer]
+    #[arg(long, value_name = "LIST", env = Transports::VARIABLE, help_heading = RANKS)]
+    #[arg(value_parser = check::<Transports>)]
     pub transports: Option<String>,
 
     /// How much a rank may store of messages that no receive has matched [default: 32MiB]
-    #[arg(long, value_name = "SIZE", env = "WEIR_BUDGET", help_heading = RANKS)]
+    #[arg(long, value_name = "SIZE", env = Budget::VARIABLE, help_heading = RANKS)]
+    #[arg(value_parser = check::<Budget>)]
     pub budget: Option<String>,
 
     /// What to call as `COMMAND HOST LINE` [default: ssh, or srun inside a Slurm allocation]
@@ -120,6 +124,14 @@ pub struct HostList(pub Vec<Entry>);
 
 fn count() -> RangedU64ValueParser<u32> {
     RangedU64ValueParser::new().range(1..=RANKS_MAX.into())
+}
+
+/// Refuses now what every rank would refuse later. To a rank, an empty setting is the default.
+fn check<Setting: FromStr>(text: &str) -> Result<String, Setting::Err> {
+    if !text.is_empty() {
+        text.parse::<Setting>()?;
+    }
+    Ok(text.to_owned())
 }
 
 fn parse_hosts(list: &str) -> Result<HostList, hosts::Mistake> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 
 use crate::other_hosts::across;
-use crate::support::{Running, signal_process, weir_run};
+use crate::support::{Running, example, signal_process, weir_run};
 
 /// Ranks on a chain of hosts, each a wrapper around a process that ignores SIGTERM.
 /// Also returns the process numbers of their daemons, from the top down.
@@ -37,6 +37,17 @@ fn the_first_failure_gives_the_status_and_the_only_message() {
         let job = across("-H localhost,a,b,c --fanout 1").script(&script).run();
         assert_eq!(job.stderr, format!("weir: rank 2 on b {cause}\n"));
         assert_eq!((job.status, job.left_at_exit), (Some(status), vec![]));
+    }
+}
+
+#[test]
+fn the_rank_that_fails_is_blamed_and_not_the_peers_that_lose_it() {
+    let cases =
+        [("abort-last", 7, "aborted"), ("panic", 101, "panicked"), ("exit", 5, "finalizing")];
+    for (behaviour, status, cause) in cases {
+        let job =
+            across("-H localhost,a,b --fanout 1").arg(example("launched-rank")).arg(behaviour);
+        job.run().assert_failed(status, &["rank 2 on b", cause]);
     }
 }
 

@@ -1,7 +1,9 @@
 //! `weir run`, driven as its users drive it.
 
+mod cluster;
 mod endings;
 mod one_host;
 mod other_hosts;
+mod other_launchers;
 mod streams;
 mod support;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::support::{Job, WEIR, weir_run};
+use crate::support::{Job, WEIR, example, weir_run};
 
 #[test]
 fn ranks_learn_their_places_and_read_each_others_values() {
@@ -28,6 +28,26 @@ fn several_programs_share_one_job() {
 fn options_for_the_library_reach_ranks_as_variables() {
     let job = weir_run("-n 1 --transports tcp --budget 1MiB printenv WEIR_TRANSPORTS WEIR_BUDGET");
     assert_eq!(job.run().lines(), ["1MiB", "tcp"]);
+}
+
+#[test]
+fn a_setting_that_ranks_would_refuse_starts_none() {
+    let jobs = [
+        (weir_run("--budget lots echo"), "\"lots\" is not a size"),
+        (weir_run("echo").env("WEIR_TRANSPORTS", "shm,udp"), "\"udp\" is not a transport"),
+    ];
+    for (job, cause) in jobs {
+        let job = job.run();
+        assert_eq!((job.status, job.stdout.as_str()), (Some(2), ""));
+        assert!(job.stderr.contains(cause), "{}", job.stderr);
+    }
+}
+
+#[test]
+fn a_rank_behind_a_wrapper_joins_and_a_program_that_it_runs_does_not() {
+    let job =
+        weir_run("-n 2").script(r#""$0" run-child; true"#).arg(example("launched-rank")).run();
+    assert_eq!(job.lines(), ["1 ranks", "2 ranks"]);
 }
 
 #[test]

@@ -60,6 +60,7 @@ fn a_host_that_cannot_be_used_is_named_with_the_cause() {
     let cases = [
         ("unknown", "Could not resolve hostname"),
         ("refusing", "Permission denied (publickey)"),
+        ("disabled", "account is closed"),
         ("outdated", "has weir 0.0.1/1"),
         ("bare", "--remote-weir"),
     ];

@@ -1,9 +1,10 @@
 //! Starting jobs, and finding what they leave behind.
 
+use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -12,7 +13,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 pub const WEIR: &str = env!("CARGO_BIN_EXE_weir");
-pub const FAKE_SSH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/launching/fake-ssh");
+pub const FAKE_SSH: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/tests/launching/programs/fake-ssh");
 /// Anything that takes this long has hung.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -25,6 +27,30 @@ pub struct Job {
 /// `weir run` with `options`, which are split as a shell would.
 pub fn weir_run(options: &str) -> Job {
     Job::new(WEIR).arg("run").words(options)
+}
+
+/// One of the workspace's examples.
+pub fn example(name: &str) -> PathBuf {
+    let path = Path::new(WEIR).with_file_name("examples").join(name);
+    assert!(path.exists(), "{path:?} is missing: `cargo build --workspace --examples` makes it");
+    path
+}
+
+/// Runs the calling test again under one of the scripts in `tests/lab`, and there runs `test`.
+pub fn in_lab(script: &str, test: impl FnOnce()) {
+    if env::var_os("TEST_IN_LAB").is_some() {
+        return test();
+    }
+    let mut words = script.split(' ');
+    let labs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/lab");
+    let mut lab = Command::new(labs.join(words.next().unwrap()));
+    lab.args(words).arg(env::current_exe().unwrap()).env("TEST_IN_LAB", "1");
+    lab.args(["--ignored", "--nocapture", "--exact", thread::current().name().unwrap()]);
+    let output = lab.output().unwrap();
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    print!("{stderr}");
+    assert!(output.status.success() && stdout.contains("1 passed"), "in `{script}`: {stdout}");
 }
 
 impl Job {
@@ -53,7 +79,7 @@ impl Job {
 
     /// Has each rank run `script`, which may use the functions of `rank.bash`.
     pub fn script(self, script: &str) -> Self {
-        self.words("bash -c").arg(format!("{}\n{script}", include_str!("rank.bash")))
+        self.words("bash -c").arg(format!("{}\n{script}", include_str!("programs/rank.bash")))
     }
 
     pub fn file(self, name: &str, contents: impl AsRef<[u8]>) -> Self {

@@ -64,6 +64,11 @@ impl Decoder {
         if end > BANNER_BYTES_MAX { Err(Garbled) } else { Ok(None) }
     }
 
+    /// What has been printed in place of a greeting.
+    pub fn banner(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// The next message, if all of it has arrived.
     pub fn take<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Garbled> {
         let Some((header, rest)) = self.bytes[self.taken..].split_first_chunk::<HEADER_BYTES>()

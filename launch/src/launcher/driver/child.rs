@@ -129,9 +129,12 @@ impl ChildLink {
     /// Why the link has ended, given how its process did.
     pub fn explain(&self, exit: Exit) -> String {
         let mut reason = format!("{} {exit}", self.process_name());
-        let errors = String::from_utf8_lossy(&self.last_errors);
-        if let Some(last) = errors.lines().map(str::trim).rfind(|line| !line.is_empty()) {
-            reason += &format!(" ({last})");
+        // A disabled account says so on standard output.
+        let banner = if self.has_greeted { &[] } else { self.decoder.banner() };
+        for text in [banner, &self.last_errors].map(String::from_utf8_lossy) {
+            if let Some(last) = text.lines().map(str::trim).rfind(|line| !line.is_empty()) {
+                reason += &format!(" ({last:.ERROR_BYTES_MAX$})");
+            }
         }
         if exit == NOT_FOUND {
             reason += ": install weir there, or give its path with --remote-weir";

@@ -56,9 +56,9 @@ fn parse_line(line: &str) -> Result<Option<Entry>, Mistake> {
             "slots" | "cpu" | "count" => slots = Some(parse_count(value)?),
             "max_slots" | "max-slots" => entry.slots_max = Some(parse_count(value)?),
             "user" | "username" => entry.name = parse_host(&format!("{value}@{name}"))?.0.into(),
-            "ifhn" => return Err(Mistake::Unsupported(key.to_owned(), "--rails")),
-            "binding" => return Err(Mistake::Unsupported(key.to_owned(), "--bind-to")),
-            "port" => return Err(Mistake::Unsupported(key.to_owned(), "Port in ~/.ssh/config")),
+            "ifhn" => return Err(Mistake::Unsupported(key.to_owned(), "leave it out")),
+            "binding" => return Err(Mistake::Unsupported(key.to_owned(), "use --bind-to")),
+            "port" => return Err(Mistake::Unsupported(key.to_owned(), "set it in ~/.ssh/config")),
             _ => return Err(Mistake::Word(word.to_owned())),
         }
     }
@@ -109,7 +109,7 @@ mod tests {
             ("b slots=two", Mistake::Count("two".into())),
             ("b 4", Mistake::Word("4".into())),
             ("b:2 slots=4", Mistake::SlotsTwice),
-            ("b ifhn=b-ib", Mistake::Unsupported("ifhn".into(), "--rails")),
+            ("b ifhn=b-ib", Mistake::Unsupported("ifhn".into(), "leave it out")),
             ("b\0", Mistake::NotText),
         ];
         for (line, mistake) in cases {

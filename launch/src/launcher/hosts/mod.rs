@@ -38,7 +38,7 @@ pub enum Error {
     BadLine { path: PathBuf, line: usize, mistake: Mistake },
     #[error("the hostfile {} names no host", .0.display())]
     Empty(PathBuf),
-    #[error("cannot read the Slurm allocation: {0}; name the hosts with --host")]
+    #[error("cannot read the Slurm allocation: {0}; unset SLURM_JOB_NODELIST to do without it")]
     Slurm(String),
 }
 
@@ -52,7 +52,7 @@ pub enum Mistake {
     Count(String),
     #[error("{0:?} is not understood: write one host a line, as NAME, NAME:4 or NAME slots=4")]
     Word(String),
-    #[error("{0}= is not supported in a hostfile: use {1}")]
+    #[error("{0}= is not supported in a hostfile: {1}")]
     Unsupported(String, &'static str),
     #[error("the number of slots is given twice")]
     SlotsTwice,

@@ -22,6 +22,10 @@ pub fn slurm_allocation() -> Result<Option<Vec<Entry>>, Error> {
 
 /// Has Slurm itself expand a list such as `n[01-04],gpu7`, into a name a line.
 fn expand_nodes(nodes: &str) -> Result<String, String> {
+    // A container on one node seldom has Slurm's commands, and does not need them.
+    if !nodes.contains(['[', ',']) {
+        return Ok(nodes.to_owned());
+    }
     let output = Command::new("scontrol").args(["show", "hostnames", nodes]).output();
     let output = output.map_err(|error| format!("cannot run scontrol: {error}"))?;
     if !output.status.success() || output.stdout.is_empty() {
