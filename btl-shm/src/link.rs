@@ -1,7 +1,7 @@
 //! One peer: frames into our ring and pool, and out of its own.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use weir_btl::{Body, Next, Peer, Sink, WHOLE_BODY_MAX, copy_short};
 
@@ -215,30 +215,20 @@ impl Link {
         self.refused_at.take_if(moved).is_some()
     }
 
-    /// Whether the peer will notice what we write with no further help, as far as we can see.
+    /// Tells the peer of frames, and says whether it must also be woken.
     #[inline]
-    pub fn is_attended(&self) -> bool {
-        self.writer.ring().watched.load(Relaxed) && !self.theirs.doorbell.is_asleep()
-    }
-
-    /// Rings the peer's doorbell for a frame, and says whether it must also be woken.
     pub fn announce_frames(&self) -> bool {
-        if !self.writer.ring().watched.load(Relaxed) {
-            self.theirs.doorbell.ring(self.bell);
-        }
-        self.theirs.doorbell.rouse()
-    }
-
-    /// Whether the peer may not have read all that we wrote.
-    pub fn has_unread_frames(&self) -> bool {
-        !self.writer.is_drained()
+        self.theirs.doorbell.announce_frames(self.writer.ring(), self.bell)
     }
 
     /// Says whether the peer must be woken because we have made the room that it wants.
     #[inline]
     pub fn announce_room(&self) -> bool {
-        let wants_room = &self.theirs.reader.ring().wants_room;
-        // Acquire: the peer fell asleep before it asked.
-        wants_room.load(Relaxed) && wants_room.swap(false, Acquire) && self.theirs.doorbell.rouse()
+        self.theirs.doorbell.announce_room(self.theirs.reader.ring())
+    }
+
+    /// Both again, behind the caller's fence.
+    pub fn announce_again(&self) -> bool {
+        self.announce_room() | self.theirs.doorbell.announce_unread(&self.writer, self.bell)
     }
 }

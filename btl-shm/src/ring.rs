@@ -15,7 +15,7 @@ use crate::sync::{AtomicBool, AtomicU32, AtomicU64, UnsafeCell};
 pub const SLOT_BYTES: usize = 120;
 
 /// The most slots that a ring can use. Those that it does not use are never touched.
-pub const SLOTS_MAX: usize = if cfg!(any(loom, miri)) { 4 } else { 1024 };
+pub const SLOTS_MAX: usize = if cfg!(any(loom, miri)) { 2 } else { 1024 };
 
 #[repr(C, align(128))]
 struct Slot {
@@ -182,4 +182,60 @@ pub fn private_ring() -> (Writer<std::sync::Arc<Ring>>, Reader<std::sync::Arc<Ri
     });
     // SAFETY: nobody else can reach this ring.
     unsafe { (Writer::new(ring.clone(), SLOTS_MAX as u32), Reader::new(ring, SLOTS_MAX as u32)) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[cfg(not(loom))]
+    use std::thread;
+
+    #[cfg(loom)]
+    use loom::thread;
+
+    use super::*;
+
+    fn pass_through(frames: u32) {
+        let (mut writer, mut reader) = private_ring();
+        let sender = thread::spawn(move || {
+            for frame in 0..frames {
+                while !writer.has_room() {
+                    thread::yield_now();
+                }
+                writer.write(frame, |bytes| bytes.fill(frame as u8));
+            }
+        });
+        for frame in 0..frames {
+            let check = |label, bytes: &[u8; SLOT_BYTES]| {
+                assert_eq!((label, *bytes), (frame, [frame as u8; SLOT_BYTES]))
+            };
+            while reader.read(check).is_none() {
+                thread::yield_now();
+            }
+            reader.free();
+        }
+        sender.join().unwrap();
+    }
+
+    #[test]
+    fn slots_arrive_whole_and_in_order_as_the_ring_goes_round() {
+        #[cfg(loom)]
+        loom::model(|| pass_through(SLOTS_MAX as u32 + 1));
+        #[cfg(not(loom))]
+        pass_through(SLOTS_MAX as u32 * 50);
+    }
+
+    #[test]
+    #[cfg(not(loom))]
+    fn the_count_of_slots_may_wrap() {
+        let (mut writer, mut reader) = private_ring();
+        let near_the_end = u32::MAX - 1;
+        (writer.written, writer.freed, reader.read) = (near_the_end, near_the_end, near_the_end);
+        for frame in 0..4 {
+            writer.write(frame, |_| {});
+            assert!(!writer.has_freed(writer.written()));
+            assert_eq!(reader.read(|label, _| label), Some(frame));
+            reader.free();
+            assert!(writer.refresh() && writer.has_freed(writer.written()));
+        }
+    }
 }

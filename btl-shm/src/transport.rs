@@ -145,7 +145,7 @@ impl Shm {
             link.unfenced = true;
             self.unfenced.push(number);
         }
-        if !link.is_attended() && link.announce_frames() {
+        if link.announce_frames() {
             self.wake(number);
         }
     }
@@ -282,9 +282,7 @@ impl Transport for Shm {
         while let Some(number) = self.unfenced.pop() {
             let Some(link) = Self::link(&mut self.links, number) else { continue };
             link.unfenced = false;
-            if link.announce_room()
-                | (!link.is_attended() && link.has_unread_frames() && link.announce_frames())
-            {
+            if link.announce_again() {
                 self.wake(number);
             }
         }
