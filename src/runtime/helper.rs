@@ -4,8 +4,8 @@
 //! itself. So a busy program never meets the helper at the lock. If the flag is still up a tick
 //! later, the callers are away, and the helper runs the progress loop until one comes back.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -21,6 +21,9 @@ const TICK_HURRIED: Duration = Duration::from_micros(250);
 /// The tick doubles up to this while callers are about, and then costs them about 0.1%.
 const TICK_MAX: Duration = Duration::from_millis(8);
 
+/// The longest tick while a thread is parked, and so counts on the helper if the others leave.
+const TICK_DEPENDED_ON: Duration = Duration::from_millis(1);
+
 #[derive(Default)]
 pub struct Helper {
     thread: OnceLock<Thread>,
@@ -32,6 +35,7 @@ pub struct Helper {
     is_alert: AtomicBool,
     /// The helper is parked with no timer, because a caller is the lookout.
     is_resting: AtomicBool,
+    dependants: AtomicU32,
 }
 
 impl Helper {
@@ -71,7 +75,15 @@ impl Helper {
         }
     }
 
-    pub fn wake(&self) {
+    /// Parks the calling thread, and sees that someone polls for it meanwhile.
+    pub fn park_dependant(&self) {
+        self.dependants.fetch_add(1, Relaxed);
+        self.wake();
+        thread::park();
+        self.dependants.fetch_sub(1, Relaxed);
+    }
+
+    fn wake(&self) {
         self.thread.get().into_iter().for_each(Thread::unpark);
     }
 
@@ -82,7 +94,8 @@ impl Helper {
         if length == TICK_HURRIED || !self.hurried.load(SeqCst) {
             thread::park_timeout(length);
         }
-        if self.hurried.swap(false, SeqCst) { TICK_HURRIED } else { TICK_MAX.min(2 * length) }
+        let longest = if self.dependants.load(Relaxed) > 0 { TICK_DEPENDED_ON } else { TICK_MAX };
+        if self.hurried.swap(false, SeqCst) { TICK_HURRIED } else { longest.min(2 * length) }
     }
 }
 
@@ -107,8 +120,8 @@ impl Runtime {
             } else {
                 self.stand_in(&mut engine);
             }
-            // Calls that come singly, between spells of computing, are likely to go on doing so.
-            tick = tick.min(TICK_MAX / 8);
+            // A caller has come, and may leave again at once.
+            tick = tick.min(TICK_DEPENDED_ON);
         }
     }
 
@@ -128,12 +141,10 @@ impl Runtime {
             }
             let Engine { waiters, pml, .. } = &mut **engine;
             waiters.wake_ready(pml);
-            if achieved {
-                MutexGuard::bump(engine);
-            } else if self.look_out(engine) {
-                // A caller that found the post taken can have it now.
-                return engine.waiters.wake_all();
+            if !achieved {
+                self.look_out(engine);
             }
+            MutexGuard::bump(engine);
         }
     }
 }

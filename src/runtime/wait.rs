@@ -136,11 +136,14 @@ impl Call<'_> {
         if self.engine.full_progress() {
             return;
         }
-        if *was_relieved || self.engine.waiters.lookout != Lookout::Nobody {
+        if *was_relieved {
             self.engine.waiters.add_current(awaited);
             self.runtime.helper.request_attention();
-            MutexGuard::unlocked(&mut self.engine, thread::park);
+            MutexGuard::unlocked(&mut self.engine, || self.runtime.helper.park_dependant());
             self.engine.waiters.remove_current();
+        } else if self.engine.waiters.lookout == Lookout::Relieved {
+            // The post is free as soon as that thread has run.
+            self.yield_core();
         } else {
             *was_relieved = self.runtime.look_out(&mut self.engine);
         }

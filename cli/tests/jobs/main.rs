@@ -1,0 +1,12 @@
+//! Whole jobs of real processes, through `weir run` and the Rust API.
+//!
+//! Each test starts this same binary as its ranks, and they run the test's closure.
+
+mod collectives;
+mod environments;
+mod flood;
+mod harness;
+mod hold;
+mod mistakes;
+mod point_to_point;
+mod threads;

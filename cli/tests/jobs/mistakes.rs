@@ -1,0 +1,146 @@
+//! What a user reads after a mistake.
+
+use weir::{Any, Op};
+
+use crate::harness::job;
+
+#[test]
+fn a_bad_argument_is_refused_with_its_values_and_nothing_is_lost() {
+    job(2).once().run(|world| {
+        let text = |error: weir::Error| error.to_string();
+        let cases = [
+            (
+                world.send(2, 0, &[0]).map_err(text),
+                "there is no rank 2: this communicator has ranks 0 to 1",
+            ),
+            (world.recv(9, Any, &mut [0]).map(drop).map_err(text), "there is no rank 9"),
+            (world.broadcast(1 << 32, &mut [0]).map_err(text), "there is no rank 4294967296"),
+            (
+                world.send(0, 1 << 31, &[0]).map_err(text),
+                "tag 2147483648 is too large: tags run from 0 to 2147483647",
+            ),
+            (
+                world.allgather(&[0; 3], &mut [0; 5]).map_err(text),
+                "the output of this allgather has 5 elements, but must have 6",
+            ),
+            (
+                world.alltoall(&[0; 3], &mut [0; 3]).map_err(text),
+                "the input of this alltoall has 3 elements, but must have 4",
+            ),
+            (
+                world.allreduce(&[0.0f32], &mut [0.0], Op::BitOr).map_err(text),
+                "BitOr cannot reduce f32",
+            ),
+        ];
+        for (result, expected) in cases {
+            let error = result.unwrap_err();
+            assert!(error.contains(expected) && error.contains("mistakes.rs:"), "{error}");
+        }
+        Ok(world.barrier()?)
+    });
+}
+
+#[test]
+fn a_short_buffer_gets_the_start_of_its_message_and_both_lengths() {
+    job(2).run(|world| {
+        for len in [10, 100_000, 1_000_000] {
+            if world.rank() == 0 {
+                world.send(1, 3, &vec![7u8; len])?;
+                continue;
+            }
+            let mut buffer = [0u8; 5];
+            let error = world.recv(Any, Any, &mut buffer[..4]).unwrap_err().to_string();
+            assert!(error.starts_with(&format!(
+                "the message from rank 0 with tag 3 has {len} bytes, but the buffer has room for 4"
+            )));
+            assert_eq!(buffer, [7, 7, 7, 7, 0]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_message_of_another_type_is_an_error() {
+    job(2).once().fails(1, &["rank 1: rank 0 sent f64, but this rank expects i32"], |world| {
+        Ok(if world.rank() == 0 {
+            world.send(1, 0, &[1.5f64])
+        } else {
+            world.recv(0, 0, &mut [0i32; 2]).map(drop)
+        }?)
+    });
+}
+
+#[test]
+fn ranks_in_different_collectives_are_told() {
+    job(2).once().fails(
+        1,
+        &["this rank is in reduce with root 0, but rank 1 is in gather with root 0"],
+        |world| {
+            Ok(if world.rank() == 0 {
+                world.reduce(0, &[1], &mut [0], Op::Sum)
+            } else {
+                world.gather(0, &[1], &mut [])
+            }?)
+        },
+    );
+}
+
+#[test]
+fn an_error_on_one_rank_ends_the_job() {
+    job(3).fails(1, &["rank 2: no such luck"], |world| match world.rank() {
+        2 => Err("no such luck".into()),
+        _ => Ok(world.barrier()?),
+    });
+}
+
+#[test]
+fn a_panic_on_one_rank_ends_the_job() {
+    job(3).once().fails(101, &["out of cheese", "rank 1"], |world| {
+        assert!(world.rank() != 1, "out of cheese");
+        Ok(world.barrier()?)
+    });
+}
+
+#[test]
+fn an_abort_ends_the_job_with_its_code() {
+    job(3).fails(7, &["rank 2"], |world| {
+        world.barrier()?;
+        if world.rank() == 2 {
+            world.abort(7);
+        }
+        Ok(world.recv(2, 0, &mut [0]).map(drop)?)
+    });
+}
+
+#[test]
+fn a_killed_rank_gives_the_job_its_status_even_though_its_peers_notice_first() {
+    job(3).fails(128 + 9, &["rank 2"], |world| {
+        world.barrier()?;
+        if world.rank() == 2 {
+            rustix::process::kill_process(
+                rustix::process::getpid(),
+                rustix::process::Signal::KILL,
+            )?;
+        }
+        Ok(world.recv(2, 0, &mut [0]).map(drop)?)
+    });
+}
+
+#[test]
+fn a_bad_variable_is_named_with_its_value() {
+    job(2).once().before_each_rank("export WEIR_BUDGET=lots").fails(
+        1,
+        &[r#"WEIR_BUDGET: "lots" is not a size"#],
+        |_| Ok(()),
+    );
+}
+
+#[test]
+fn ranks_with_no_transport_in_common_say_so() {
+    let disagree = "[ $PMI_RANK = 0 ] && export WEIR_TRANSPORTS=shm || export WEIR_TRANSPORTS=tcp";
+    job(2).once().before_each_rank(disagree).fails(
+        1,
+        &["cannot be reached", "--transports"],
+        |world| Ok(world.barrier()?),
+    );
+}
