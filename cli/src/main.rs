@@ -3,9 +3,11 @@
 //! It only reads command lines and reports results: the work is done in the other crates.
 //!
 //! - `run`: starts a job.
+//! - `info`: prints the memory sum.
 //! - `cc`: compiles C and C++ programs against weir.
 
 mod cc;
+mod info;
 mod run;
 
 use std::env;
@@ -26,6 +28,8 @@ const REFUSED: u8 = 2;
 enum Command {
     /// Start a job, on this host or on many
     Run,
+    /// Print the most memory that weir adds to a rank
+    Info(info::Options),
     /// Run the system's C compiler with weir's mpi.h and library
     Cc,
     /// Run the system's C++ compiler with weir's mpi.h and library
@@ -55,6 +59,7 @@ fn dispatch(words: &[OsString]) -> anyhow::Result<ExitCode> {
             let (ours, theirs) = words.split_at(if is_verbatim { 2 } else { words.len() });
             match Command::parse_from(ours) {
                 Command::Run => run::main(theirs),
+                Command::Info(options) => info::main(options),
                 Command::Cc => cc::main(cc::Language::C, theirs),
                 Command::Cxx => cc::main(cc::Language::Cxx, theirs),
             }
