@@ -26,7 +26,8 @@ pub enum Forward {
     /// The body is more of the data that a receive has claimed.
     Data { receive: Id },
     /// What is left of the `granted` credit is less than the oldest message's `need`, and nothing
-    /// will be pushed until there is more. This begins a spell of holding.
+    /// will be pushed until there is more. This begins a spell of holding, and is said again if
+    /// the need falls because that message has been claimed or cancelled.
     Holding { lane: Lane, granted: Credits, need: Credits },
     /// Nothing is held any more. This ends the spell.
     Flowing { lane: Lane },

@@ -192,12 +192,11 @@ impl Receiver {
         {
             self.posted[lane].remove(&mut self.receives, entry);
             if self.receives[entry].value.state == State::Watching {
-                self.probes.sight(
-                    self.receives.remove(entry).pattern,
-                    envelope,
-                    send,
-                    inquiry.began,
-                );
+                let pattern = self.receives.remove(entry).pattern;
+                if let Some(watch) = self.probes.sight(pattern, envelope, send, inquiry.began) {
+                    self.posted[lane].remove(&mut self.receives, watch);
+                    self.receives.remove(watch);
+                }
                 self.completions += 1;
                 sighted = true;
                 continue;

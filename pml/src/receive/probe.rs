@@ -42,12 +42,21 @@ impl Probes {
         self.0.values().filter(|probe| matches!(probe, Probe::Watching(_))).count()
     }
 
-    /// The watch for `pattern` has been answered.
-    pub fn sight(&mut self, pattern: Pattern, envelope: Envelope, send: Id, spell: Round) {
+    /// The watch for `pattern` has been answered. Returns another watch that this answers too.
+    pub fn sight(
+        &mut self,
+        pattern: Pattern,
+        envelope: Envelope,
+        send: Id,
+        spell: Round,
+    ) -> Option<Id> {
         let sighting = Probe::Sighted { envelope, send, spell };
         self.0.insert(pattern, sighting);
         // A program often probes again for exactly what a wildcard found.
-        self.0.entry(envelope.pattern()).or_insert(sighting);
+        match self.0.insert(envelope.pattern(), sighting)? {
+            Probe::Watching(watch) => Some(watch),
+            Probe::Sighted { .. } => None,
+        }
     }
 }
 

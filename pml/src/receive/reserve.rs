@@ -66,10 +66,7 @@ impl Flow {
     }
 
     fn recall(&mut self, peer: Peer, agenda: &mut Agenda) {
-        if self.recall == Recall::None
-            && self.inquiry.is_none()
-            && self.window.unused() > Credits::ZERO
-        {
+        if self.recall == Recall::None && self.window.unused() > Credits::ZERO {
             self.recall = Recall::Owed;
             agenda.add(peer);
         }
@@ -145,6 +142,7 @@ impl Reserve {
         self.fair_share().max(inquiry.need * room_for).saturating_sub(flow.window.size())
     }
 
+    /// Begins a spell, or notes a lower need in the one that has begun.
     pub fn begin_spell(
         &mut self,
         sources: &mut PeerMap<Source>,
@@ -153,9 +151,9 @@ impl Reserve {
         need: Credits,
     ) -> Result<(), Violation> {
         let flow = self.flow(sources, peer);
-        require(flow.inquiry.is_none() && need <= Credits::MESSAGE_MAX)?;
-        flow.inquiry = Some(Inquiry::new(need, flow.next_round));
-        self.holding += 1;
+        require(need <= Credits::MESSAGE_MAX)?;
+        self.holding += usize::from(flow.inquiry.is_none());
+        flow.inquiry.get_or_insert(Inquiry::new(need, flow.next_round)).need = need;
         if !std::mem::replace(&mut flow.listed.sender, true) {
             self.senders.push_back(peer);
             self.waiting.reserve(self.senders.len().saturating_sub(self.waiting.len()));
@@ -234,7 +232,7 @@ impl Reserve {
         for _ in 0..visits.min(self.senders.len()) {
             let Some(peer) = self.senders.pop_front() else { return };
             let flow = self.flow(sources, peer);
-            if flow.window.size() > keep {
+            if flow.window.size() > keep && flow.inquiry.is_none() {
                 flow.recall(peer, agenda);
             }
             flow.listed.sender = flow.window.size() > Credits::ZERO || flow.inquiry.is_some();
@@ -259,6 +257,10 @@ impl Reserve {
             inquiry.lent = true;
             let loan = size.max(inquiry.need).min(self.free);
             self.give(flow, loan);
+            if !flow.is_grant_due() {
+                // Its need has fallen to what it has. Only a grant ends a spell, so make one of that.
+                flow.recall(peer, agenda);
+            }
             agenda.add(peer);
         }
         if unmet {

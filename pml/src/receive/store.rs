@@ -57,7 +57,9 @@ impl Store {
         Self {
             messages: Nodes::with_capacity(credits.0 as usize),
             cells: Slab::with_capacity(credits.0 as usize),
-            unmatched: std::array::from_fn(|_| Queue::with_patterns(PATTERNS_AT_START)),
+            unmatched: std::array::from_fn(|_| {
+                Queue::with_patterns(PATTERNS_AT_START.min(credits.0 as usize))
+            }),
         }
     }
 

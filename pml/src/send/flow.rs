@@ -30,6 +30,8 @@ pub struct Flow {
     /// The running total, modulo 2^32.
     granted: Credits,
     spell: Spell,
+    /// What the receiver was last told that the oldest held message costs.
+    need: Credits,
     held: Queue<CHAINS>,
     asks: VecDeque<Ask>,
     recalled: bool,
@@ -116,20 +118,34 @@ impl Flow {
         match (self.spell, self.held.oldest()) {
             (Spell::Flowing, None) => {}
             (Spell::Flowing, Some(oldest)) => {
-                let (granted, need) = (self.granted, cost_of(sends, oldest));
-                link.say(Forward::Holding { lane, granted, need }.encode())?;
+                self.write_holding(lane, cost_of(sends, oldest), link)?;
                 self.spell = Spell::Holding;
             }
             (_, None) => {
                 link.say(Forward::Flowing { lane }.encode())?;
                 self.end_spell();
             }
-            (_, Some(_)) => {
+            (_, Some(oldest)) => {
+                // Or the receiver would go on refusing a loan that it can now afford.
+                if cost_of(sends, oldest) < self.need {
+                    self.write_holding(lane, cost_of(sends, oldest), link)?;
+                }
                 // First, so that an answer never names a message that is yet to be announced.
                 self.write_announcements(sends, link)?;
                 self.write_answers(sends, lane, link)?;
             }
         }
+        Ok(())
+    }
+
+    fn write_holding(
+        &mut self,
+        lane: Lane,
+        need: Credits,
+        link: &mut Link<impl Outlet>,
+    ) -> Result<(), RetryLater> {
+        link.say(Forward::Holding { lane, granted: self.granted, need }.encode())?;
+        self.need = need;
         Ok(())
     }
 
