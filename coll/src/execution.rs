@@ -197,7 +197,7 @@ impl Execution {
         while let Some(&step) = self.plan.steps.get(self.next_step) {
             self.next_step += 1;
             // SAFETY: a plan stays inside the lengths that the caller promised, and no span that a
-            // round writes is used by another of its steps. The simulator checks both of every plan.
+            // step writes is used by another that runs with it. The algorithms' tests check both.
             let (from, buffer) = unsafe {
                 match step {
                     Step::Wait => return,

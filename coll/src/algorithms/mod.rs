@@ -3,6 +3,8 @@
 mod exchange;
 mod reduce;
 mod rooted;
+#[cfg(test)]
+mod tests;
 
 use crate::collective::{Group, Kind, Rank};
 use crate::plan::Plan;
