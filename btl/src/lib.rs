@@ -11,12 +11,15 @@
 //! | `peer` | Who the peers are |
 //! | `key` | How a connection proves that it belongs to the job |
 //! | `conformance` | The suite that every transport passes, behind the feature of that name |
+//! | `simulated` | A network in one thread, on virtual time, behind the feature of that name |
 
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod frame;
 mod key;
 mod peer;
+#[cfg(feature = "simulated")]
+pub mod simulated;
 mod transport;
 
 pub use frame::{Body, GRAIN, HEAD_MAX, Next, Outlet, RetryLater, Sink, WHOLE_BODY_MAX, copy_short};

@@ -1,0 +1,205 @@
+//! Lending buffers to the engine. Memory that it may still use is leaked, never freed.
+//!
+//! An operation must only ever be given the engine that started it.
+#![allow(unsafe_code)]
+
+use std::panic::Location;
+use std::ptr::NonNull;
+use std::sync::LazyLock;
+
+use weir_coll::{Buffers, Collective, Execution, Fault, Group, Progress, Reduction};
+use weir_pml::{
+    Context, Matched, Mode, Outcome, Pack, Pattern, Pml, ReceiveBuffer, Route, SendBuffer, Started,
+    Unpack,
+};
+
+use crate::job::Process;
+
+const NOISE_BYTES: usize = 8 << 20;
+const NOISE_STARTS: usize = 65_521;
+
+/// Bytes on each side of a receive's room, which must never change.
+const GUARD: [u8; 8] = [0xA5; 8];
+
+/// Random bytes that differ with `name`, and cost nothing to make.
+pub fn noise(name: u32, len: usize) -> &'static [u8] {
+    static NOISE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let mut bytes = vec![0; NOISE_BYTES];
+        fastrand::Rng::with_seed(0).fill(&mut bytes);
+        bytes
+    });
+    &NOISE[name as usize * 257 % NOISE_STARTS..][..len]
+}
+
+/// How the engine reaches a buffer.
+#[derive(Clone, Copy, Debug)]
+pub enum Layout {
+    /// By its address.
+    Contiguous,
+    /// Through [`Pack`] or [`Unpack`].
+    Packed,
+}
+
+enum Memory {
+    Data(&'static [u8]),
+    Room(Vec<u8>),
+}
+
+impl Pack for Memory {
+    fn pack(&self, offset: usize, into: &mut [u8]) {
+        let Self::Data(data) = self else { unreachable!("a receive is never packed") };
+        into.copy_from_slice(&data[offset..][..into.len()]);
+    }
+}
+
+impl Unpack for Memory {
+    fn unpack(&mut self, offset: usize, from: &[u8]) {
+        let Self::Room(room) = self else { unreachable!("a send is never unpacked") };
+        room[GUARD.len() + offset..][..from.len()].copy_from_slice(from);
+    }
+}
+
+/// A send or a receive, with its memory.
+pub struct Transfer {
+    started: Started,
+    memory: NonNull<Memory>,
+}
+
+impl Transfer {
+    /// Starts a send.
+    pub fn send(
+        process: &mut Process,
+        route: Route,
+        data: &'static [u8],
+        mode: Mode,
+        layout: Layout,
+    ) -> Self {
+        let memory = NonNull::from(Box::leak(Box::new(Memory::Data(data))));
+        // SAFETY: the data never changes, and `memory` lives until the request is gone.
+        let buffer = unsafe {
+            match layout {
+                Layout::Contiguous => SendBuffer::new(data.as_ptr(), data.len()),
+                Layout::Packed => SendBuffer::with_layout(memory.as_ptr(), data.len()),
+            }
+        };
+        let started = process.pml.send(&mut process.port, route, buffer, mode, Location::caller());
+        Self { started, memory }
+    }
+
+    /// Starts a receive.
+    pub fn receive(pml: &mut Pml, pattern: Pattern, capacity: usize, layout: Layout) -> Self {
+        Self::lend_room(capacity, layout, |room| pml.receive(pattern, room, Location::caller()))
+    }
+
+    /// Starts to receive what a matched probe found.
+    pub fn matched(pml: &mut Pml, matched: Matched, capacity: usize, layout: Layout) -> Self {
+        Self::lend_room(capacity, layout, |room| pml.receive_matched(matched, room))
+    }
+
+    fn lend_room(len: usize, layout: Layout, start: impl FnOnce(ReceiveBuffer) -> Started) -> Self {
+        let mut room = vec![GUARD[0]; len + 2 * GUARD.len()];
+        let first = room.as_mut_ptr().wrapping_add(GUARD.len());
+        let memory = NonNull::from(Box::leak(Box::new(Memory::Room(room))));
+        // SAFETY: nothing else uses or frees `memory` until the request is gone.
+        let buffer = unsafe {
+            match layout {
+                Layout::Contiguous => ReceiveBuffer::new(first, len),
+                Layout::Packed => ReceiveBuffer::with_layout(memory.as_ptr(), len),
+            }
+        };
+        Self { started: start(buffer), memory }
+    }
+
+    /// Whether it has ended.
+    pub fn is_done(&self, pml: &Pml) -> bool {
+        !matches!(self.started, Started::Pending(request) if !pml.is_done(request))
+    }
+
+    /// How it went, and all of a receive's room. It must have ended.
+    pub fn finish(self, pml: &mut Pml) -> (Outcome, Vec<u8>) {
+        let outcome = match self.started {
+            Started::Done(outcome) => outcome,
+            Started::Pending(request) => pml.try_finish(request).expect("it has ended"),
+        };
+        (outcome, self.reclaim())
+    }
+
+    /// Cancels it, or else gives it back.
+    pub fn cancel(self, pml: &mut Pml) -> Result<(), Self> {
+        match self.started {
+            Started::Pending(request) if pml.cancel(request) => self.reclaim(),
+            _ => return Err(self),
+        };
+        Ok(())
+    }
+
+    fn reclaim(self) -> Vec<u8> {
+        // SAFETY: it came from a box, and both callers have seen the engine forget the request.
+        let memory = unsafe { Box::from_raw(self.memory.as_ptr()) };
+        let Memory::Room(mut room) = *memory else { return vec![] };
+        assert!(room.starts_with(&GUARD) && room.ends_with(&GUARD), "written outside a buffer");
+        room.truncate(room.len() - GUARD.len());
+        room.drain(..GUARD.len());
+        room
+    }
+}
+
+/// An [`Execution`] with the memory of its collective.
+#[derive(Default)]
+pub struct Collecting {
+    execution: Execution,
+    /// All the memory of the collective under way, and where the output is in it.
+    lent: Option<(NonNull<[u8]>, std::ops::Range<usize>)>,
+}
+
+impl Collecting {
+    /// Starts a collective. A broadcast's `input` is its root's data, or else anything as long.
+    pub fn start(
+        &mut self,
+        (group, context): (Group, Context),
+        collective: Collective,
+        reduction: Option<Reduction>,
+        input: &[u8],
+        in_place: bool,
+    ) {
+        use weir_coll::Kind::{Alltoall, Broadcast};
+        let (inputs, outputs) = collective.blocks(&group);
+        let (block, output_len) = (collective.block, outputs * collective.block);
+        let own = group.rank as usize * block;
+        let (input_at, output_at) = match collective.kind {
+            Broadcast => (0, 0),
+            kind if !in_place || kind == Alltoall || inputs == 0 || outputs == 0 => {
+                (0, input.len())
+            }
+            _ => (if inputs < outputs { own } else { 0 }, if outputs < inputs { own } else { 0 }),
+        };
+        assert!(input.len() >= inputs * block && self.lent.is_none());
+        let len = (input_at + input.len()).max(output_at + output_len);
+        let mut memory = vec![GUARD[0]; len];
+        memory[input_at..][..input.len()].copy_from_slice(input);
+        let memory = NonNull::from(memory.leak());
+        let at = |offset| memory.cast::<u8>().as_ptr().wrapping_add(offset);
+        // SAFETY: both have their full length, and are apart or in place as `Buffers` asks. Nothing
+        // else uses or frees the memory until the execution has ended.
+        let buffers = unsafe { Buffers::new(at(input_at), at(output_at), reduction) };
+        self.execution.start(group, context, collective, buffers, Location::caller());
+        self.lent = Some((memory, output_at..output_at + output_len));
+    }
+
+    /// Whether a collective is under way.
+    pub fn is_busy(&self) -> bool {
+        self.lent.is_some()
+    }
+
+    /// Advances the collective under way, and gives its output if it ends.
+    pub fn advance(&mut self, process: &mut Process) -> Option<Result<Vec<u8>, Fault>> {
+        let (memory, output) = self.lent.clone()?;
+        let Progress::Ended(result) = self.execution.advance(process.pml, &mut process.port) else {
+            return None;
+        };
+        self.lent = None;
+        // SAFETY: it came from a vector with no spare room, and the execution has ended.
+        let memory = unsafe { Box::from_raw(memory.as_ptr()) };
+        Some(result.map(|()| memory[output].to_vec()))
+    }
+}
