@@ -68,7 +68,7 @@ fn a_rank_that_is_still_printing_its_usage_is_not_cut_short() {
 }
 
 #[test]
-fn what_ranks_leave_running_is_killed_even_outside_their_sessions() {
+fn what_ranks_leave_running_is_killed_even_outside_their_process_groups() {
     let script = "sleep 600 & setsid sleep 600 & setsid -f sleep 600 &>/dev/null; echo left";
     assert_eq!(across("-H localhost,a").script(script).run().lines(), ["left"; 2]);
 }

@@ -242,6 +242,13 @@ impl Client {
         let _ = self.connection.send(&request);
     }
 
+    /// Whether the launcher shows all of an abort's `message`, so that the rank need not print it.
+    pub fn shows_abort_message(&self, message: &str) -> bool {
+        self.job_name.starts_with(pmi::WEIR_JOB_PREFIX)
+            && !message.contains('\n')
+            && line::escape(message, usize::MAX).len() <= ABORT_MESSAGE_BYTES_MAX
+    }
+
     fn ask_for_next_piece(&mut self, partial: Partial) -> Result<(), Error> {
         self.connection.send(&get_request(&self.job_name, &partial.next_key()))?;
         self.outstanding = Outstanding::Get(partial);

@@ -63,6 +63,16 @@ fn missing_and_malformed_keys_are_named() {
 }
 
 #[test]
+fn only_weirs_own_launcher_shows_an_aborts_message_and_only_a_short_line() {
+    let (mut client, _) = connect();
+    assert!(!client.shows_abort_message("no input"));
+    client.job_name = format!("{}1", pmi::WEIR_JOB_PREFIX);
+    assert!(client.shows_abort_message("no input"));
+    assert!(!client.shows_abort_message("no\ninput"));
+    assert!(!client.shows_abort_message(&"no input".repeat(200)));
+}
+
+#[test]
 fn an_abort_gets_through_during_a_barrier_and_the_launchers_end_is_noticed() {
     let (mut client, launcher) = connect();
     client.begin_barrier().unwrap();

@@ -3,6 +3,8 @@
 pub mod line;
 pub mod mapping;
 
+/// How the names of the jobs that `weir run` starts begin.
+pub const WEIR_JOB_PREFIX: &str = "weir-";
 /// The variable that holds the number of a rank's descriptor.
 pub const FD_VARIABLE: &str = "PMI_FD";
 /// The variable that holds a rank's number.

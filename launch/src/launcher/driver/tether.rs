@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Pid, Signal, set_parent_process_death_signal, setsid};
+use rustix::process::{Pid, Signal, getpid, set_parent_process_death_signal, setpgid};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
 /// The same on every Linux, but missing from the `libc` crate.
@@ -25,7 +25,7 @@ pub struct Tether {
     _writer: PipeWriter,
 }
 
-/// Starts `command` in a session of its own, on `cpus`, with `inherited` left open.
+/// Starts `command` in a process group of its own, on `cpus`, with `inherited` left open.
 pub fn spawn(
     mut command: Command,
     inherited: Option<OwnedFd>,
@@ -33,7 +33,9 @@ pub fn spawn(
 ) -> io::Result<(Pid, Tether)> {
     let (reader, writer) = io::pipe()?;
     let prepare = move || {
-        let group = setsid()?.as_raw_pid();
+        // Not a session: Linux may schedule each apart, and then ranks cannot yield to each other.
+        setpgid(None, None)?;
+        let group = getpid().as_raw_pid();
         for (operation, argument) in
             [(libc::F_SETOWN, -group), (F_SETSIG, libc::SIGKILL), (libc::F_SETFL, libc::O_ASYNC)]
         {

@@ -21,6 +21,7 @@ use super::job::Job;
 use super::message::{Down, Launch, Output, Up};
 use super::placement::Placement;
 use super::{driver, frames};
+use crate::pmi::WEIR_JOB_PREFIX;
 
 /// After an interrupt or a timeout, the front waits this long for output that nobody reads.
 /// The ranks have had their grace by then.
@@ -60,7 +61,7 @@ pub fn run(job: Job, placement: Placement, console: Console) -> Result<(), Failu
 /// Differs from the name of every other job on any of its hosts.
 fn job_name() -> String {
     let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    format!("weir-{}-{:x}", process::id(), started.as_nanos())
+    format!("{WEIR_JOB_PREFIX}{}-{:x}", process::id(), started.as_nanos())
 }
 
 /// What the threads tell the main loop.
