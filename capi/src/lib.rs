@@ -1,1 +1,37 @@
-//! The standard MPI C interface to weir.
+//! The standard MPI C interface to weir: `libmpi_abi.so.1`, in the ABI of MPI 5.0.
+//!
+//! This crate checks C's arguments and translates them for [`weir::raw`]. It must never have a
+//! protocol of its own, let a panic into C, or, on the path of a message, allocate or take any lock
+//! but the engine's, once.
+//!
+//! The header is the one statement of every constant and prototype. The build script exports each
+//! prototype, with its `PMPI_` name, and leads it to the `pub fn` in `calls` that has its name:
+//! `MPI_Send` and `MPI_Send_c` both go to `calls::send`. To add a function, write that one.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `calls` | MPI's functions, a file for each subject |
+//! | `communicator`, `datatype`, `op`, `request` | What each kind of handle stands for |
+//! | `batch` | Completing all, any or some of an array of requests |
+//! | `status`, `error`, `handler` | How a call ended, and who is told |
+//! | `life` | Before, during and after the job |
+//! | `abi` | The header's handles and constants |
+//! | `entry_points`, `pointer`, `buffer` | The edge: C's arguments become checked values |
+//! | `shared`, `c_runtime` | The rest of the `unsafe`: tables with no lock of their own, and libc |
+
+mod abi;
+mod batch;
+mod buffer;
+mod c_runtime;
+mod calls;
+mod communicator;
+mod datatype;
+mod entry_points;
+mod error;
+mod handler;
+mod life;
+mod op;
+mod pointer;
+mod request;
+mod shared;
+mod status;

@@ -1,0 +1,108 @@
+//! Starting, ending, and asking about the library and the machine.
+
+use std::ffi::{c_char, c_int, c_void};
+
+use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
+
+use crate::abi::*;
+use crate::buffer::Buffer;
+use crate::c_runtime;
+use crate::error::{Result, error};
+use crate::life::{self, Phase};
+use crate::pointer::Out;
+
+const THREAD_LEVELS: [c_int; 4] =
+    [MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE];
+
+pub fn init(_argc: Out<c_int>, _argv: Out<*mut c_void>) -> Result<()> {
+    life::join(MPI_THREAD_SINGLE)
+}
+
+/// Every level is granted, and all cost the same.
+pub fn init_thread(
+    _argc: Out<c_int>,
+    _argv: Out<*mut c_void>,
+    required: c_int,
+    provided: Out<c_int>,
+) -> Result<()> {
+    if !THREAD_LEVELS.contains(&required) {
+        return Err(error!(MPI_ERR_ARG, "{required} is not a level of thread support"));
+    }
+    provided.write(required)?;
+    life::join(required)
+}
+
+pub fn finalize() -> Result<()> {
+    life::leave()
+}
+
+/// The standard lets it end the whole job, whichever communicator it names.
+pub fn abort(_comm: CommHandle, errorcode: c_int) -> Result<()> {
+    life::abort(errorcode, &format!("the program called MPI_Abort with code {errorcode}"))
+}
+
+pub fn initialized(flag: Out<c_int>) -> Result<()> {
+    flag.write((life::phase() != Phase::Unstarted).into())
+}
+
+pub fn finalized(flag: Out<c_int>) -> Result<()> {
+    flag.write((life::phase() == Phase::Finalized).into())
+}
+
+pub fn query_thread(provided: Out<c_int>) -> Result<()> {
+    provided.write(life::job()?.thread_level)
+}
+
+pub fn is_thread_main(flag: Out<c_int>) -> Result<()> {
+    flag.write((life::job()?.main_thread == std::thread::current().id()).into())
+}
+
+pub fn get_version(version: Out<c_int>, subversion: Out<c_int>) -> Result<()> {
+    version.write(MPI_VERSION).and(subversion.write(MPI_SUBVERSION))
+}
+
+pub fn abi_get_version(major: Out<c_int>, minor: Out<c_int>) -> Result<()> {
+    major.write(MPI_ABI_VERSION).and(minor.write(MPI_ABI_SUBVERSION))
+}
+
+pub fn get_library_version(version: Out<c_char>, resultlen: Out<c_int>) -> Result<()> {
+    let text = concat!("weir ", env!("CARGO_PKG_VERSION"));
+    version.write_text(text.as_bytes(), MPI_MAX_LIBRARY_VERSION_STRING, resultlen)
+}
+
+pub fn get_processor_name(name: Out<c_char>, resultlen: Out<c_int>) -> Result<()> {
+    let system = rustix::system::uname();
+    name.write_text(system.nodename().to_bytes(), MPI_MAX_PROCESSOR_NAME, resultlen)
+}
+
+pub fn wtime() -> f64 {
+    seconds(clock_gettime(ClockId::Monotonic))
+}
+
+pub fn wtick() -> f64 {
+    seconds(clock_getres(ClockId::Monotonic))
+}
+
+fn seconds(time: Timespec) -> f64 {
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+
+pub fn alloc_mem(size: isize, _hints: InfoHandle, baseptr: Buffer) -> Result<()> {
+    let address = baseptr.holding_address().required()?;
+    let len =
+        usize::try_from(size).map_err(|_| error!(MPI_ERR_ARG, "the size {size} is negative"))?;
+    let start = c_runtime::allocate(len)
+        .ok_or_else(|| error!(MPI_ERR_NO_MEM, "there is no memory for {len} bytes"))?;
+    address.set(start);
+    Ok(())
+}
+
+pub fn free_mem(base: Buffer) -> Result<()> {
+    c_runtime::free(base);
+    Ok(())
+}
+
+/// The standard gives it no effect: it is there for a profiler to replace.
+pub fn pcontrol(_level: c_int) -> Result<()> {
+    Ok(())
+}

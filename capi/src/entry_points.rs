@@ -1,0 +1,61 @@
+//! The library's exported functions. The build script lists them, from the header.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+use std::panic::{self, AssertUnwindSafe};
+
+use crate::abi::{CommHandle, MPI_COMM_SELF, MPI_ERR_INTERN, MPI_SUCCESS};
+use crate::buffer::Buffer;
+use crate::error::{Error, Result};
+use crate::pointer::{Out, Pointer};
+use crate::status::Status;
+use crate::{calls, handler, life};
+
+/// Runs a call that returns an error code. An error is raised on `comm`, unless it names another.
+#[inline(always)]
+fn guarded(function: &str, comm: CommHandle, call: impl FnOnce() -> Result<()>) -> c_int {
+    match panic::catch_unwind(AssertUnwindSafe(call)) {
+        Ok(Ok(())) => MPI_SUCCESS,
+        Ok(Err(error)) => handler::raise(function, comm, error),
+        // No handler can help: the engine has stopped, and the other ranks would wait for ever.
+        Err(_) => life::abort(MPI_ERR_INTERN, &format!("{function}: weir panicked")),
+    }
+}
+
+#[inline(never)]
+fn unwritten(function: &str, comm: CommHandle) -> c_int {
+    guarded(function, comm, || Err(Error::unsupported("this function")))
+}
+
+/// Wraps a pointer that an exported function was given.
+macro_rules! checked {
+    ($wrapper:ty, $pointer:ident, $name:literal) => {
+        // SAFETY: the MPI standard binds the caller to all that each wrapper asks.
+        unsafe { <$wrapper>::new($pointer, $name) }
+    };
+}
+
+/// Exports a function under both its names. Neither calls the other, since a program may replace one.
+macro_rules! export {
+    ($name:literal ($($parameter:ident: $type:ty),*) -> $returned:ty = $body:expr) => {
+        #[allow(unused_variables, reason = "an unwritten function ignores its arguments")]
+        const _: () = {
+            #[inline(never)]
+            extern "C" fn definition($($parameter: $type),*) -> $returned {
+                $body
+            }
+
+            #[unsafe(export_name = $name)]
+            unsafe extern "C" fn plain($($parameter: $type),*) -> $returned {
+                definition($($parameter),*)
+            }
+
+            #[unsafe(export_name = concat!("P", $name))]
+            unsafe extern "C" fn profiling($($parameter: $type),*) -> $returned {
+                definition($($parameter),*)
+            }
+        };
+    };
+}
+
+include!(concat!(env!("OUT_DIR"), "/entry_points.rs"));

@@ -1,0 +1,85 @@
+//! Why a call failed, in MPI's terms.
+
+use std::ffi::c_int;
+use std::fmt;
+
+use weir::ErrorKind;
+
+use crate::abi::*;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Boxed, so that success is returned in a register.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    class: c_int,
+    text: String,
+    comm: Option<CommHandle>,
+}
+
+/// An error of a class, with a text as for `format!`. None of its work is on the caller's path.
+macro_rules! error {
+    ($class:expr, $($text:tt)*) => {
+        $crate::error::Error::new($class, move || format!($($text)*))
+    };
+}
+pub(crate) use error;
+
+impl Error {
+    #[cold]
+    #[inline(never)]
+    pub fn new(class: c_int, text: impl FnOnce() -> String) -> Self {
+        Self(Box::new(Details { class, text: text(), comm: None }))
+    }
+
+    /// For what is valid MPI, and not in weir.
+    pub fn unsupported(what: impl fmt::Display) -> Self {
+        error!(MPI_ERR_UNSUPPORTED_OPERATION, "weir does not support {what}")
+    }
+
+    /// Names the communicator whose handler gets it, for a call that has none as an argument.
+    pub fn on(mut self, comm: CommHandle) -> Self {
+        self.0.comm = Some(comm);
+        self
+    }
+
+    /// As the failure of the request at `index`, among several that one call completes.
+    pub fn in_status(mut self, index: usize) -> Self {
+        self.0.text = format!("request {index}: {self}");
+        self.0.class = MPI_ERR_IN_STATUS;
+        self
+    }
+
+    pub fn class(&self) -> c_int {
+        self.0.class
+    }
+
+    pub fn comm(&self) -> Option<CommHandle> {
+        self.0.comm
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.0.text, class_name(self.0.class).unwrap_or_default())
+    }
+}
+
+impl From<weir::Error> for Error {
+    #[cold]
+    fn from(error: weir::Error) -> Self {
+        let class = match error.kind() {
+            ErrorKind::InvalidRank { .. } => MPI_ERR_RANK,
+            ErrorKind::InvalidTag { .. } => MPI_ERR_TAG,
+            ErrorKind::Truncated { .. } => MPI_ERR_TRUNCATE,
+            ErrorKind::CollectiveMismatch { .. } => MPI_ERR_NOT_SAME,
+            ErrorKind::PeerLost { .. } => MPI_ERR_PROC_ABORTED,
+            _ => MPI_ERR_OTHER,
+        };
+        // Its place in the source is in this crate, which would tell the user nothing.
+        error!(class, "{}", error.kind())
+    }
+}

@@ -1,0 +1,158 @@
+//! How an operation ended, and C's record of that.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+
+use weir::ErrorKind;
+use weir::raw::Message;
+
+use crate::abi::{MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_PROC_NULL, MPI_SUCCESS};
+use crate::communicator::Origin;
+use crate::error::{Error, Result};
+
+/// `MPI_Status`. The standard leaves all that follows `error` to the library.
+#[repr(C)]
+pub struct Status {
+    source: Cell<c_int>,
+    tag: Cell<c_int>,
+    pub error: Cell<c_int>,
+    /// As bytes, since a status is only aligned for an `int`.
+    bytes: Cell<[u8; size_of::<usize>()]>,
+    cancelled: Cell<c_int>,
+    unused: [Cell<c_int>; 2],
+}
+
+impl Status {
+    pub fn bytes(&self) -> usize {
+        usize::from_ne_bytes(self.bytes.get())
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.get() != 0
+    }
+}
+
+#[derive(Clone)]
+pub struct Outcome {
+    source: c_int,
+    tag: c_int,
+    bytes: usize,
+    is_cancelled: bool,
+    error: Option<Error>,
+}
+
+impl Outcome {
+    /// Of a null request, or of a send, whose status says nothing.
+    pub const EMPTY: Self = Self::nothing(MPI_ANY_SOURCE, false);
+    pub const FROM_PROC_NULL: Self = Self::nothing(MPI_PROC_NULL, false);
+    pub const CANCELLED: Self = Self::nothing(MPI_ANY_SOURCE, true);
+
+    const fn nothing(source: c_int, is_cancelled: bool) -> Self {
+        Self { source, tag: MPI_ANY_TAG, bytes: 0, is_cancelled, error: None }
+    }
+
+    #[inline(always)]
+    fn message(rank: usize, tag: u32, bytes: usize) -> Self {
+        Self { source: rank as c_int, tag: tag as c_int, bytes, is_cancelled: false, error: None }
+    }
+
+    /// From a session of the operation's own communicator.
+    #[inline(always)]
+    pub fn of(result: weir::Result<Message>) -> Self {
+        match result {
+            Ok(Message { rank, tag, bytes, .. }) => Self::message(rank, tag, bytes),
+            Err(error) => Self::failure(error),
+        }
+    }
+
+    /// From a session of `MPI_COMM_WORLD`, for an operation on any communicator.
+    #[inline(always)]
+    pub fn of_world(result: weir::Result<Message>, origin: Origin) -> Self {
+        let mut outcome = Self::of(result).on(origin);
+        if outcome.source >= 0 {
+            outcome.source -= origin.first as c_int;
+        }
+        outcome
+    }
+
+    /// Sends its error, if it has one, to the handler of the operation's communicator.
+    #[inline(always)]
+    pub fn on(self, origin: Origin) -> Self {
+        Self { error: self.error.map(|error| error.on(origin.handle)), ..self }
+    }
+
+    #[cold]
+    fn failure(error: weir::Error) -> Self {
+        let received = match *error.kind() {
+            ErrorKind::Truncated { from, tag, capacity, .. } => Self::message(from, tag, capacity),
+            _ => Self::EMPTY,
+        };
+        Self { error: Some(error.into()), ..received }
+    }
+
+    /// Fills in all of `status` but its error, which only calls with several statuses may set.
+    #[inline(always)]
+    pub fn report(self, status: Option<&Status>) -> Result<()> {
+        if let Some(status) = status {
+            status.source.set(self.source);
+            status.tag.set(self.tag);
+            status.bytes.set(self.bytes.to_ne_bytes());
+            status.cancelled.set(self.is_cancelled.into());
+        }
+        self.error.map_or(Ok(()), Err)
+    }
+}
+
+/// The statuses of a call that completes several requests, filled in order.
+pub struct Statuses<'a> {
+    /// Empty for `MPI_STATUSES_IGNORE`.
+    array: &'a [Status],
+    len: usize,
+    first_error: Option<Error>,
+}
+
+impl<'a> Statuses<'a> {
+    pub fn new(array: &'a [Status]) -> Self {
+        Self { array, len: 0, first_error: None }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.first_error.is_some()
+    }
+
+    /// Adds the outcome of the request at `index`.
+    #[inline(always)]
+    pub fn push(&mut self, index: usize, outcome: Outcome) {
+        match outcome.report(self.array.get(self.len)) {
+            Ok(()) => self.push_class(MPI_SUCCESS),
+            Err(error) => self.push_error(index, error),
+        }
+    }
+
+    /// Error fields are left alone unless some request has failed.
+    #[inline(always)]
+    pub fn push_class(&mut self, class: c_int) {
+        if let (true, Some(status)) = (self.has_failed(), self.array.get(self.len)) {
+            status.error.set(class);
+        }
+        self.len += 1;
+    }
+
+    #[cold]
+    fn push_error(&mut self, index: usize, error: Error) {
+        let class = error.class();
+        if !self.has_failed() {
+            self.array.iter().take(self.len).for_each(|status| status.error.set(MPI_SUCCESS));
+            self.first_error = Some(error.in_status(index));
+        }
+        self.push_class(class);
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.first_error.map_or(Ok(()), Err)
+    }
+}
