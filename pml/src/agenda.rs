@@ -21,7 +21,8 @@ struct Entry {
     listed: bool,
 }
 
-pub const PEER_BYTES: usize = size_of::<Entry>() + size_of::<Peer>();
+/// A peer's places in two tables that grow by doubling.
+pub const PEER_BYTES: usize = 2 * (size_of::<Entry>() + size_of::<Peer>());
 
 #[derive(Default)]
 pub struct Agenda {

@@ -14,8 +14,8 @@ use crate::wire::{self, Frame, Violation};
 /// The largest budget. Credit is counted in 32 bits, with room to add two windows.
 pub const BUDGET_MAX: usize = 256 << 30;
 
-/// The state that each peer costs once messages have gone both ways. One that is silent costs less
-/// than 64 bytes.
+/// The most that a peer costs once messages have gone both ways, apart from the index of sends held
+/// for it, which grows with their number. One that is silent costs less than 100 bytes.
 pub const PEER_BYTES: usize =
     crate::send::PEER_BYTES + crate::receive::PEER_BYTES + crate::agenda::PEER_BYTES;
 

@@ -115,6 +115,11 @@ impl Pattern {
     }
 
     #[inline]
+    pub(crate) fn takes_any_tag(&self) -> bool {
+        self.tag == ANY
+    }
+
+    #[inline]
     pub(crate) fn class(&self) -> Class {
         usize::from(self.tag == ANY) | usize::from(self.peer == ANY) << 1
     }

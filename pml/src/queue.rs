@@ -88,16 +88,15 @@ impl<const CHAINS: usize> Queue<CHAINS> {
         }
     }
 
-    /// The oldest entry numbered `number` or above. It costs the distance from the nearer end.
-    pub fn first_from<T>(&self, nodes: &Nodes<T, CHAINS>, number: u64) -> Option<Id> {
-        let (mut early, mut late) = (self.order.first()?, self.order.last()?);
-        while nodes[early].number < number {
-            if nodes[late].number < number {
-                return some(nodes[late].order.next);
-            }
-            (early, late) = (nodes[early].order.next, nodes[late].order.previous);
-        }
-        Some(early)
+    /// The number that the next entry will get.
+    pub fn next_number(&self) -> u64 {
+        self.next_number
+    }
+
+    /// The entries numbered `number` or above, newest first.
+    pub fn since<T>(&self, nodes: &Nodes<T, CHAINS>, number: u64) -> impl Iterator<Item = Id> {
+        std::iter::successors(self.order.last(), |&id| some(nodes[id].order.previous))
+            .take_while(move |&id| nodes[id].number >= number)
     }
 
     /// Among messages: the oldest that `pattern` accepts and that is `eligible`.
@@ -160,7 +159,10 @@ impl<const CHAINS: usize> Queue<CHAINS> {
         key: &Pattern,
         eligible: &impl Fn(&Node<T, CHAINS>) -> bool,
     ) -> Option<Id> {
-        let mut unindexed = self.first_from(nodes, self.indexed_below[class]);
+        let mut unindexed = match self.oldest() {
+            Some(oldest) if nodes[oldest].number >= self.indexed_below[class] => Some(oldest),
+            _ => self.since(nodes, self.indexed_below[class]).last(),
+        };
         self.indexed_below[class] = self.next_number;
         let table = &mut self
             .tables

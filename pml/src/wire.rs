@@ -32,7 +32,7 @@ pub enum Forward {
     /// Nothing is held any more. This ends the spell.
     Flowing { lane: Lane },
     /// A held message that was asked for. The body is its data, if that is short.
-    Answer { envelope: Envelope, send: Id, round: Round, turn: Turn },
+    Answer { envelope: Envelope, send: Id, reply: Reply },
     /// No held message suits the receive that was asked for.
     NoAnswer { lane: Lane, round: Round, turn: Turn },
     /// A message that has been held since a `NoAnswer`. The body is its data, if that is short.
@@ -66,6 +66,15 @@ pub struct Ask {
     pub peek: bool,
 }
 
+/// What an answer repeats of its ask, whose receive may have gone by then.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reply {
+    pub round: Round,
+    pub turn: Turn,
+    pub peek: bool,
+    pub any_tag: bool,
+}
+
 /// Any frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Frame {
@@ -78,7 +87,7 @@ pub enum Frame {
 #[repr(C)]
 pub struct Head {
     kind: u16,
-    /// A lane, or an ask's `peek`.
+    /// A lane, or else `peek` in bit 0 and `any_tag` in bit 1.
     flag: u16,
     /// A tag, or the only value of a short frame.
     word: u32,
@@ -160,8 +169,9 @@ impl Forward {
                 Head { wide: need.0.into(), ..Head::short(HOLDING, lane as u16, granted.0) }
             }
             Self::Flowing { lane } => Head::short(FLOWING, lane as u16, 0),
-            Self::Answer { envelope, send, round, turn } => {
-                Head { round, turn, ..Head::of_message(ANSWER, &envelope, send) }
+            Self::Answer { envelope, send, reply: Reply { round, turn, peek, any_tag } } => {
+                let flag = u16::from(peek) | u16::from(any_tag) << 1;
+                Head { flag, round, turn, ..Head::of_message(ANSWER, &envelope, send) }
             }
             Self::NoAnswer { lane, round, turn } => {
                 Head { wide: turn.into(), ..Head::short(NO_ANSWER, lane as u16, round) }
@@ -225,7 +235,11 @@ pub fn decode(peer: Peer, bytes: &[u8], body_len: usize) -> Option<Frame> {
             forward(Forward::Holding { lane, granted: Credits(word), need: Credits(wide as u32) })
         }
         FLOWING => forward(Forward::Flowing { lane }),
-        ANSWER => forward(Forward::Answer { envelope: envelope()?, send: id, round, turn }),
+        ANSWER => {
+            let reply =
+                Reply { round, turn, peek: head.flag & 1 != 0, any_tag: head.flag & 2 != 0 };
+            forward(Forward::Answer { envelope: envelope()?, send: id, reply })
+        }
         NO_ANSWER => forward(Forward::NoAnswer { lane, round: word, turn: wide as Turn }),
         ANNOUNCE => forward(Forward::Announce { envelope: envelope()?, send: id }),
         RETURN => forward(Forward::Return { lane, amount: Credits(word) }),

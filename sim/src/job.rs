@@ -5,6 +5,9 @@ use weir_btl::Peer;
 use weir_btl::simulated::{Conditions, Network, Port};
 use weir_pml::Pml;
 
+/// Enough for a flood from ten thousand ranks.
+const SETTLING_TURNS_MAX: u64 = 10_000_000;
+
 /// What a rank's code can reach.
 pub struct Process<'a> {
     /// Which rank it is.
@@ -75,7 +78,22 @@ impl Job {
     ///
     /// If that takes more than `turns_max`, or an engine exceeds its budget or expels a peer.
     pub fn run(&mut self, program: &mut impl Program, turns_max: u64) {
-        (0..self.ranks.len() as u32).for_each(|rank| self.network.wake(Peer(rank)));
+        self.run_from((0..self.ranks.len() as u32).map(Peer), program, turns_max);
+    }
+
+    /// Runs with every rank waiting, to finish what was started between runs.
+    pub fn settle(&mut self) {
+        self.run(&mut |_: &mut Process| Activity::Waiting, SETTLING_TURNS_MAX);
+    }
+
+    /// As [`run`](Self::run), but only the ranks in `awake` are woken at the start.
+    pub fn run_from(
+        &mut self,
+        awake: impl IntoIterator<Item = Peer>,
+        program: &mut impl Program,
+        turns_max: u64,
+    ) {
+        awake.into_iter().for_each(|rank| self.network.wake(rank));
         let deadline = self.turns + turns_max;
         while let Some(me) = self.network.next_turn() {
             self.turns += 1;

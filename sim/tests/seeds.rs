@@ -20,10 +20,6 @@ fn pairs(credits: usize) -> impl Iterator<Item = Job> {
     (0..20).map(move |seed| Job::new(&[credits * CREDIT_BYTES; 2], &mut Rng::with_seed(seed)))
 }
 
-fn settle(job: &mut Job) {
-    job.run(&mut |_: &mut Process| Activity::Waiting, 100_000);
-}
-
 fn send(job: &mut Job, (from, peer): (Peer, Peer), tag: u32, len: usize) -> Transfer {
     let route = Route { context: CONTEXT, peer, tag: Tag(tag), signature: Signature(0) };
     let data = noise(tag, len);
@@ -37,7 +33,7 @@ fn both_sides_can_send_first_while_it_fits_the_budget() {
         for way in ways.into_iter().cycle().take(2 * 301) {
             let fits = job.process(way.1).pml.usage().stored_messages < 300;
             let transfer = send(&mut job, way, 0, 8);
-            settle(&mut job);
+            job.settle();
             assert_eq!(transfer.is_done(job.process(way.0).pml), fits);
         }
     }
@@ -47,10 +43,10 @@ fn both_sides_can_send_first_while_it_fits_the_budget() {
 fn a_short_message_is_buffered_once_the_long_one_before_it_has_gone() {
     for mut job in pairs(4) {
         let [_long, short] = [5000, 8].map(|len| send(&mut job, (SENDER, RECEIVER), 0, len));
-        settle(&mut job);
+        job.settle();
         let any = Pattern::new(CONTEXT, None, None);
         Transfer::receive(job.process(RECEIVER).pml, any, 5000, Layout::Contiguous);
-        settle(&mut job);
+        job.settle();
         assert!(short.is_done(job.process(SENDER).pml));
     }
 }
@@ -59,7 +55,7 @@ fn a_short_message_is_buffered_once_the_long_one_before_it_has_gone() {
 fn what_a_wildcard_probe_found_is_found_by_an_exact_probe_that_was_already_asking() {
     for mut job in pairs(0) {
         send(&mut job, (SENDER, RECEIVER), 7, 8);
-        settle(&mut job);
+        job.settle();
         let patterns = [None, Some(Tag(7))].map(|tag| Pattern::new(CONTEXT, Some(SENDER), tag));
         let mut found = [false; 2];
         let mut program = |process: &mut Process| {

@@ -6,9 +6,9 @@ use super::reserve::Recall;
 use super::{Reading, Receiver, Source, State};
 use crate::agenda::Agenda;
 use crate::credit::{Credits, EAGER_MAX};
-use crate::envelope::Envelope;
+use crate::envelope::{Envelope, Pattern};
 use crate::list::Id;
-use crate::wire::{Forward, Round, Turn, Violation, require};
+use crate::wire::{Forward, Reply, Violation, require};
 
 impl Receiver {
     /// Takes a frame whose body is `body_len` long and starts with `first`.
@@ -61,8 +61,8 @@ impl Receiver {
                     agenda.add(peer);
                 }
             }
-            Forward::Answer { envelope, send, round, turn } => {
-                self.on_mention(agenda, envelope, send, Some((round, turn)), (body_len, first))?
+            Forward::Answer { envelope, send, reply } => {
+                self.on_mention(agenda, envelope, send, Some(reply), (body_len, first))?
             }
             Forward::Announce { envelope, send } => {
                 self.on_mention(agenda, envelope, send, None, (body_len, first))?
@@ -165,30 +165,35 @@ impl Receiver {
         self.begin_reading(peer, Reading::IntoReceive { receive, left: len }, first)
     }
 
-    /// The sender has told us of a held message, because we asked in `turn` or because it is new.
+    /// The sender has told us of a held message, in `reply` to an ask or because it is new.
     fn on_mention(
         &mut self,
         agenda: &mut Agenda,
         envelope: Envelope,
         send: Id,
-        turn: Option<(Round, Turn)>,
+        reply: Option<Reply>,
         (body_len, data): (usize, &[u8]),
     ) -> Result<(), Violation> {
         require(data.len() == body_len && (data.is_empty() || data.len() as u64 == envelope.len))?;
         let (peer, lane) = (envelope.peer, envelope.context.lane() as usize);
         let source = self.sources.get_mut(peer).ok_or(Violation)?;
         let Some(inquiry) = &mut source.flows[lane].inquiry else { return Ok(()) };
-        match turn {
-            Some((round, _)) if round != inquiry.round => return Ok(()),
-            Some((_, turn)) => inquiry.answered(turn)?,
+        match reply {
+            Some(reply) if reply.round != inquiry.round => return Ok(()),
+            Some(reply) => inquiry.answered(reply.turn)?,
             None => {}
         }
-        let mut sighted = false;
-        // A receive that is not cleared may yet be answered with an older message, and so may all
-        // that follow it. They will find this one when they ask.
+        // An offer is the oldest that is left with its tag, so it also serves a receive that was not
+        // the one asked for. Otherwise all holders would race for each any-source receive in vain.
+        let offer = reply.filter(|reply| !reply.peek);
+        let is_oldest_for =
+            |it: &Pattern| offer.is_some_and(|offer| offer.any_tag || !it.takes_any_tag());
+        // Any other receive that is not cleared may yet be answered with an older message, and so
+        // may all that follow it. They will find this one when they ask.
         while let Some(entry) =
             self.posted[lane].first_entry(&mut self.receives, &envelope.pattern())
-            && inquiry.has_cleared(self.receives[entry].number)
+            && let node = &self.receives[entry]
+            && (inquiry.has_cleared(node.number) || is_oldest_for(&node.pattern))
         {
             self.posted[lane].remove(&mut self.receives, entry);
             if self.receives[entry].value.state == State::Watching {
@@ -198,10 +203,9 @@ impl Receiver {
                     self.receives.remove(watch);
                 }
                 self.completions += 1;
-                sighted = true;
                 continue;
             }
-            if turn.is_none() {
+            if reply.is_none() {
                 inquiry.matched_out_of_turn();
             }
             self.receives[entry].match_with(&envelope);
@@ -209,11 +213,11 @@ impl Receiver {
             self.forget_sightings_of(&envelope);
             return Ok(());
         }
-        if turn.is_some() {
-            if !sighted {
-                // The receive has gone, but the sender thinks that this message is spoken for.
-                inquiry.restart();
-            }
+        if offer.is_some() {
+            // The receive has gone, but the sender thinks that this message is spoken for.
+            inquiry.restart();
+        }
+        if reply.is_some() {
             agenda.add(peer);
         }
         Ok(())

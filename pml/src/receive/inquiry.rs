@@ -4,12 +4,21 @@ use crate::credit::Credits;
 use crate::list::{Id, NONE};
 use crate::wire::{ASKS_MAX, Round, Turn, Violation, require};
 
+/// What a holder has been given during its spell, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Favour {
+    None,
+    /// It has waited its turn for a share, and keeps enough of that for its oldest message.
+    Share,
+    /// It is to have whatever credit there is, without waiting for a batch.
+    Loan,
+}
+
 /// What a receiver knows during a sender's spell of holding.
 pub struct Inquiry {
     /// What the sender's oldest message costs.
     pub need: Credits,
-    /// The sender is to have whatever credit there is, without waiting for a batch.
-    pub lent: bool,
+    pub favour: Favour,
     pub round: Round,
     /// The round that began this spell.
     pub began: Round,
@@ -26,7 +35,7 @@ impl Inquiry {
     pub fn new(need: Credits, round: Round) -> Self {
         Self {
             need,
-            lent: false,
+            favour: Favour::None,
             round,
             began: round,
             cleared_below: 0,

@@ -113,8 +113,9 @@ struct Source {
     lost: bool,
 }
 
-/// A source, the pointer to it, and its places in each reserve's three queues.
-pub const PEER_BYTES: usize = size_of::<Source>() + size_of::<usize>() + 2 * 3 * size_of::<Peer>();
+/// A source, the pointer to it, and its places in each reserve's three queues, which all double.
+pub const PEER_BYTES: usize =
+    size_of::<Source>() + 2 * (size_of::<usize>() + 2 * 3 * size_of::<Peer>());
 
 pub struct Receiver {
     receives: Receives,

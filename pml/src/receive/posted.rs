@@ -1,21 +1,37 @@
 //! The receives of one lane that have no message yet.
 
+use std::collections::BTreeMap;
+
+use weir_btl::Peer;
+
 use super::{Incoming, Receives, State};
 use crate::envelope::{CLASSES, Pattern};
-use crate::list::{Id, Node};
+use crate::list::{Id, Node, some};
 use crate::queue::Queue;
 
 /// The patterns that the index has room for from the start: enough for a gather on a full host.
 const PATTERNS_AT_START: usize = 256;
 
+/// How many entries a search for a peer's next receive walks before it turns to the index. That
+/// allocates, so this is more than any collective posts at once.
+const WALK_MAX: usize = 64;
+
 pub struct Posted {
     queue: Queue<1>,
     by_class: [u32; CLASSES],
+    /// The entries numbered below `sorted_below`, by source and number.
+    by_source: BTreeMap<(Option<Peer>, u64), Id>,
+    sorted_below: u64,
 }
 
 impl Posted {
     pub fn new() -> Self {
-        Self { queue: Queue::with_patterns(PATTERNS_AT_START), by_class: [0; CLASSES] }
+        Self {
+            queue: Queue::with_patterns(PATTERNS_AT_START),
+            by_class: [0; CLASSES],
+            by_source: BTreeMap::new(),
+            sorted_below: 0,
+        }
     }
 
     #[inline]
@@ -28,6 +44,18 @@ impl Posted {
     pub fn remove(&mut self, receives: &mut Receives, receive: Id) {
         self.by_class[receives[receive].pattern.class()] -= 1;
         self.queue.remove(receives, receive);
+        if receives[receive].number < self.sorted_below {
+            self.unsort(&receives[receive]);
+        }
+    }
+
+    #[cold]
+    fn unsort(&mut self, node: &Node<Incoming, 1>) {
+        self.by_source.remove(&(node.pattern.source(), node.number));
+    }
+
+    pub fn next_number(&self) -> u64 {
+        self.queue.next_number()
     }
 
     pub fn has_any_source(&self) -> bool {
@@ -55,21 +83,53 @@ impl Posted {
         self.queue.find_receive(receives, message, &self.by_class, eligible)
     }
 
-    /// The oldest entry numbered `number` or above, which is probably `hint`.
-    pub fn first_from(&self, receives: &Receives, number: u64, hint: Id) -> Option<Id> {
-        let is_it = |node: &Node<Incoming, 1>| {
-            node.number == number && matches!(node.value.state, State::Posted | State::Watching)
+    /// The oldest entry numbered `number` or above that accepts `peer`. The search starts at `hint`,
+    /// if that has this number.
+    pub fn next_for(
+        &mut self,
+        receives: &Receives,
+        peer: Peer,
+        number: u64,
+        hint: Id,
+    ) -> Option<Id> {
+        let oldest = self.queue.oldest()?;
+        let is_hint_right = receives.get(hint).is_some_and(|node| {
+            node.number == number
+                && matches!(node.value.state, State::Posted | State::Watching)
+                && node.pattern.lane() == receives[oldest].pattern.lane()
+        });
+        let mut next = if is_hint_right {
+            Some(hint)
+        } else if receives[oldest].number >= number {
+            Some(oldest)
+        } else {
+            match self.queue.since(receives, number).take(WALK_MAX + 1).enumerate().last()? {
+                (WALK_MAX, _) => return self.look_up(receives, peer, number),
+                (_, first) => Some(first),
+            }
         };
-        let in_this_lane = |node: &&Node<Incoming, 1>| {
-            self.queue
-                .oldest()
-                .is_some_and(|any| receives[any].pattern.lane() == node.pattern.lane())
-        };
-        receives
-            .get(hint)
-            .filter(in_this_lane)
-            .is_some_and(is_it)
-            .then_some(hint)
-            .or_else(|| self.queue.first_from(receives, number))
+        for _ in 0..WALK_MAX {
+            let node = &receives[next?];
+            if node.pattern.source().is_none_or(|source| source == peer) {
+                return next;
+            }
+            next = some(node.order.next);
+        }
+        self.look_up(receives, peer, number)
+    }
+
+    /// Without this, each of many holders would walk past the receives for all the others.
+    #[cold]
+    fn look_up(&mut self, receives: &Receives, peer: Peer, number: u64) -> Option<Id> {
+        let unsorted = self.queue.since(receives, self.sorted_below);
+        self.by_source
+            .extend(unsorted.map(|id| ((receives[id].pattern.source(), receives[id].number), id)));
+        self.sorted_below = self.queue.next_number();
+        let first = |source| self.by_source.range((source, number)..(source, u64::MAX)).next();
+        [Some(peer), None]
+            .into_iter()
+            .filter_map(first)
+            .min_by_key(|(key, _)| key.1)
+            .map(|(_, &id)| id)
     }
 }

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use weir_btl::{Peer, PeerMap};
 
 use super::Source;
-use super::inquiry::Inquiry;
+use super::inquiry::{Favour, Inquiry};
 use super::window::Window;
 use crate::agenda::Agenda;
 use crate::credit::Credits;
@@ -60,7 +60,7 @@ impl Flow {
     pub fn is_grant_due(&self) -> bool {
         match &self.inquiry {
             None => self.window.has_batch(),
-            Some(inquiry) if inquiry.lent => self.window.can_meet(inquiry.need),
+            Some(inquiry) if inquiry.favour == Favour::Loan => self.window.can_meet(inquiry.need),
             Some(inquiry) => self.window.is_worth_meeting(inquiry.need),
         }
     }
@@ -162,16 +162,20 @@ impl Reserve {
             self.holders.push_back(peer);
         }
         agenda.add(peer);
-        if self.shortfall(flow) > Credits::ZERO
-            && !std::mem::replace(&mut flow.listed.waiting, true)
-        {
-            self.waiting.push_back(peer);
-        }
+        self.wait_if_short(flow, peer);
         self.serve_waiting(sources, agenda);
         if !self.waiting.is_empty() {
             self.recall_from(sources, agenda, VISITS_A_STEP, self.fair_share());
         }
         Ok(())
+    }
+
+    fn wait_if_short(&mut self, flow: &mut Flow, peer: Peer) {
+        if self.shortfall(flow) > Credits::ZERO
+            && !std::mem::replace(&mut flow.listed.waiting, true)
+        {
+            self.waiting.push_back(peer);
+        }
     }
 
     pub fn end_spell(&mut self, flow: &mut Flow) {
@@ -190,6 +194,9 @@ impl Reserve {
                 return;
             }
             self.give(flow, shortfall);
+            if let Some(inquiry) = &mut flow.inquiry {
+                inquiry.favour = inquiry.favour.max(Favour::Share);
+            }
             flow.listed.waiting = false;
             self.waiting.pop_front();
             agenda.add(peer);
@@ -200,12 +207,19 @@ impl Reserve {
     pub fn rebalance(&mut self, sources: &mut PeerMap<Source>, agenda: &mut Agenda, peer: Peer) {
         let Some(source) = sources.get_mut(peer) else { return };
         let flow = &mut source.flows[self.lane as usize];
-        let is_lent = flow.inquiry.as_ref().is_some_and(|inquiry| inquiry.lent);
         if source.lost {
             self.free += flow.window.shrink_toward(Credits::ZERO);
-        } else if self.is_low() && flow.is_grant_due() && !is_lent {
-            let need = flow.inquiry.as_ref().map_or(Credits::ZERO, |inquiry| inquiry.need);
-            self.free += flow.window.shrink_toward(self.fair_share().max(need));
+        } else if self.is_low() && flow.is_grant_due() {
+            // With more senders than credits a fair share is nothing, and they must take turns.
+            let keep = match &flow.inquiry {
+                Some(Inquiry { favour: Favour::Loan, .. }) => flow.window.size(),
+                Some(Inquiry { favour: Favour::Share, need, .. }) => self.fair_share().max(*need),
+                _ => self.fair_share(),
+            };
+            self.free += flow.window.shrink_toward(keep);
+            if flow.inquiry.as_ref().is_some_and(|inquiry| inquiry.favour == Favour::None) {
+                self.wait_if_short(flow, peer);
+            }
         }
         self.serve_waiting(sources, agenda);
     }
@@ -254,7 +268,7 @@ impl Reserve {
                 unmet |= inquiry.need <= self.total;
                 continue;
             }
-            inquiry.lent = true;
+            inquiry.favour = Favour::Loan;
             let loan = size.max(inquiry.need).min(self.free);
             self.give(flow, loan);
             if !flow.is_grant_due() {

@@ -70,7 +70,7 @@ impl Receiver {
                 self.reserves[lane as usize].end_spell(flow);
             }
             if let Some(inquiry) = &mut flow.inquiry {
-                ask(inquiry, &self.posted[lane as usize], &self.receives, link)?;
+                ask(inquiry, &mut self.posted[lane as usize], &self.receives, link)?;
             }
         }
         Ok(())
@@ -80,22 +80,24 @@ impl Receiver {
 /// Asks for each posted receive that accepts this peer, in order, without waiting for answers.
 fn ask(
     inquiry: &mut Inquiry,
-    posted: &Posted,
+    posted: &mut Posted,
     receives: &Receives,
     link: &mut Link<impl Outlet>,
 ) -> Result<(), RetryLater> {
-    let mut next = posted.first_from(receives, inquiry.asked_below, inquiry.hint);
-    while let Some(receive) = next.filter(|_| inquiry.may_ask()) {
+    while inquiry.may_ask() {
+        let Some(receive) = posted.next_for(receives, link.peer, inquiry.asked_below, inquiry.hint)
+        else {
+            inquiry.asked_below = posted.next_number();
+            break;
+        };
         let node = &receives[receive];
-        if node.pattern.source().is_none_or(|source| source == link.peer) {
-            let (round, turn, peek) =
-                (inquiry.round, node.number as Turn, node.value.state == State::Watching);
-            link.say(Backward::Ask(Ask { pattern: node.pattern, round, turn, peek }).encode())?;
-            inquiry.asked();
-        }
-        next = some(node.order.next);
+        let (round, turn, peek) =
+            (inquiry.round, node.number as Turn, node.value.state == State::Watching);
+        link.say(Backward::Ask(Ask { pattern: node.pattern, round, turn, peek }).encode())?;
+        inquiry.asked();
         inquiry.hint = node.order.next;
-        inquiry.asked_below = next.map_or(node.number + 1, |next| receives[next].number);
+        inquiry.asked_below =
+            some(inquiry.hint).map_or(node.number + 1, |next| receives[next].number);
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::credit::Credits;
 use crate::envelope::Lane;
 use crate::list::{Id, some};
 use crate::queue::Queue;
-use crate::wire::{ASKS_MAX, Ask, Forward, Violation, require};
+use crate::wire::{ASKS_MAX, Ask, Forward, Reply, Violation, require};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Spell {
@@ -177,10 +177,11 @@ impl Flow {
             if let Some(send) =
                 self.held.find_message(sends, &pattern, |node| node.value.state != offered)
             {
+                let reply = Reply { round, turn, peek, any_tag: pattern.takes_any_tag() };
                 mention(
                     sends,
                     send,
-                    Forward::Answer { envelope: sends[send].envelope(), send, round, turn },
+                    Forward::Answer { envelope: sends[send].envelope(), send, reply },
                     link,
                 )?;
                 if !peek {

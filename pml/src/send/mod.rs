@@ -93,9 +93,9 @@ impl Channel {
     }
 }
 
-/// A channel, the pointer to it, and room for each flow's asks.
+/// A channel, the pointer to it in a table that doubles, and room for each flow's asks.
 pub const PEER_BYTES: usize =
-    size_of::<Channel>() + size_of::<usize>() + 2 * ASKS_MAX * size_of::<Ask>();
+    size_of::<Channel>() + 2 * size_of::<usize>() + 2 * ASKS_MAX * size_of::<Ask>();
 
 pub struct Sender {
     sends: Sends,
