@@ -45,6 +45,9 @@ macro_rules! constants {
         $(pub const $name: $type = $value;)*
 
         const CONSTANTS: &[(&str, &dyn std::any::Any)] = &[$((stringify!($name), &$name)),*];
+
+        #[cfg(test)]
+        const PRINTABLE: &[(&str, &dyn fmt::Debug)] = &[$((stringify!($name), &$name)),*];
     };
 }
 
@@ -67,3 +70,33 @@ pub trait Count: Copy + Into<i64> + From<c_int> + TryFrom<usize> {
 
 impl Count for c_int {}
 impl Count for i64 {}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::process::Command;
+
+    use super::PRINTABLE;
+    use crate::status::Status;
+
+    #[test]
+    fn the_c_compiler_reads_the_header_as_the_build_script_does() {
+        let mut facts = vec![
+            format!("sizeof(MPI_Status) == {}", size_of::<Status>()),
+            format!("_Alignof(MPI_Status) == {}", align_of::<Status>()),
+        ];
+        for (name, value) in PRINTABLE {
+            let number = format!("{value:?}").replace(char::is_alphabetic, "");
+            facts.push(format!("(intptr_t){name} == {number}"));
+        }
+        let checks: String = facts.iter().map(|fact| format!("assert({fact});\n")).collect();
+
+        let folder = tempfile::tempdir().unwrap();
+        let [source, program] = ["check.c", "check"].map(|name| folder.path().join(name));
+        fs::write(&source, format!("#include <assert.h>\nint main(void) {{\n{checks}}}")).unwrap();
+        let mut cc = Command::new("cc");
+        cc.args(["-include", "include/mpi.h"]).arg(source).arg("-o").arg(&program);
+        assert!(cc.status().unwrap().success());
+        assert!(Command::new(program).status().unwrap().success());
+    }
+}
