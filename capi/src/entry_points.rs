@@ -39,6 +39,7 @@ macro_rules! checked {
 macro_rules! export {
     ($name:literal ($($parameter:ident: $type:ty),*) -> $returned:ty = $body:expr) => {
         #[allow(unused_variables, reason = "an unwritten function ignores its arguments")]
+        #[allow(clippy::redundant_closure, reason = "a function may have no parameters")]
         const _: () = {
             #[inline(never)]
             extern "C" fn definition($($parameter: $type),*) -> $returned {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::mem;
 
 use slab::Slab;
-use weir::raw::{Request, Session, Started};
+use weir::raw::{Message, Request, Session, Started};
 
 use crate::abi::{MPI_COMM_WORLD, MPI_ERR_REQUEST, MPI_REQUEST_NULL, RequestHandle};
 use crate::communicator::Origin;
@@ -45,7 +45,7 @@ pub fn track(
     session: &mut Session,
     started: Started,
     origin: Origin,
-    outcome: impl FnOnce(weir::Result<weir::raw::Message>) -> Outcome,
+    outcome: impl FnOnce(weir::Result<Message>) -> Outcome,
 ) -> RequestHandle {
     match started {
         Started::Done(result) => track_ended(session, outcome(result).on(origin)),
@@ -112,23 +112,39 @@ impl Requests {
     /// Waits for a request to end.
     #[inline(always)]
     pub fn collect(&mut self, handle: &Cell<RequestHandle>, then: Afterwards) -> Result<Outcome> {
-        let index = handle.get().index();
-        let outcome = match self.find(handle.get())? {
+        if then == Afterwards::Keep {
+            return self.inspect(handle.get());
+        }
+        let outcome = self.take_outcome(handle.get())?;
+        self.forget(handle.replace(MPI_REQUEST_NULL));
+        Ok(outcome)
+    }
+
+    #[inline(never)]
+    fn inspect(&mut self, handle: RequestHandle) -> Result<Outcome> {
+        let outcome = self.take_outcome(handle)?;
+        if let Some(operation) = self.find(handle)? {
+            *operation = Operation::Ended(outcome.clone());
+        }
+        Ok(outcome)
+    }
+
+    /// The operation keeps its place in the table, which the caller must fill or free.
+    #[inline(always)]
+    fn take_outcome(&mut self, handle: RequestHandle) -> Result<Outcome> {
+        Ok(match self.find(handle)? {
             None => Outcome::EMPTY,
             Some(Operation::Ended(outcome)) => mem::replace(outcome, Outcome::EMPTY),
             Some(&mut Operation::Running { request, origin, ref mut is_awaited }) => {
                 *is_awaited = true;
                 Outcome::of_world(self.0.wait(request), origin)
             }
-        };
-        let operations = OPERATIONS.get(&mut self.0);
-        if then == Afterwards::Free {
-            operations.try_remove(index);
-            handle.set(MPI_REQUEST_NULL);
-        } else if let Some(operation) = operations.get_mut(index) {
-            *operation = Operation::Ended(outcome.clone());
-        }
-        Ok(outcome)
+        })
+    }
+
+    #[inline(always)]
+    fn forget(&mut self, handle: RequestHandle) {
+        OPERATIONS.get(&mut self.0).try_remove(handle.index());
     }
 
     /// Waits until one of `handles` has ended. Some must be running, and the rest inactive.
@@ -169,7 +185,7 @@ impl Requests {
     /// Forgets the handle. The operation runs to its end.
     pub fn free(mut self, handle: RequestHandle) -> Result<()> {
         let running = self.withdrawable(handle)?;
-        OPERATIONS.get(&mut self.0).try_remove(handle.index());
+        self.forget(handle);
         if let Some(request) = running {
             self.0.detach(request, Box::new(()));
         }

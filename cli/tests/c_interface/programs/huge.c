@@ -8,11 +8,11 @@ static const MPI_Count HEAD = 4LL << 30, TILE = 4 << 20;
 
 /* One tile of memory repeated for 4 GiB, and then a tile of its own. */
 static char *tiled(void) {
-    int file = memfd_create("tiles", 0), access = PROT_READ | PROT_WRITE;
+    int file = memfd_create("tiles", 0), flags = MAP_SHARED | MAP_FIXED | MAP_POPULATE;
     char *start = mmap(NULL, HEAD + TILE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(start != MAP_FAILED && !ftruncate(file, 2 * TILE));
     for (MPI_Count at = 0; at <= HEAD; at += TILE)
-        CHECK(mmap(start + at, TILE, access, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, at / HEAD * TILE) != MAP_FAILED);
+        CHECK(mmap(start + at, TILE, PROT_READ | PROT_WRITE, flags, file, at / HEAD * TILE) != MAP_FAILED);
     return start;
 }
 
