@@ -69,3 +69,29 @@ fn what_a_wildcard_probe_found_is_found_by_an_exact_probe_that_was_already_askin
         assert_eq!(found, [true; 2]);
     }
 }
+
+#[test]
+fn credit_that_a_dead_peers_messages_free_is_lent_to_the_living() {
+    const DEAD: Peer = Peer(2);
+    let mut job = Job::new(&[40 * CREDIT_BYTES; 3], &mut Rng::with_seed(0));
+    (0..30).for_each(|_| _ = send(&mut job, (DEAD, RECEIVER), 0, 8));
+    job.settle();
+    let mut program = |process: &mut Process| {
+        if process.me == DEAD { Activity::Dying } else { Activity::Waiting }
+    };
+    job.run(&mut program, 1000);
+    for _ in 0..30 {
+        let from_dead = Pattern::new(CONTEXT, Some(DEAD), None);
+        Transfer::receive(job.process(RECEIVER).pml, from_dead, 8, Layout::Contiguous);
+        let sent = send(&mut job, (SENDER, RECEIVER), 0, 8);
+        job.settle();
+        assert!(sent.is_done(job.process(SENDER).pml));
+    }
+}
+
+/// The race is too rare for the quick run. If seeds come to mean other programs, find these again
+/// with a long run in which a holder may be granted credit during a recall.
+#[test]
+fn a_grant_and_a_recall_do_not_chase_each_other_for_ever() {
+    [127_305, 181_232, 238_971].into_iter().for_each(|seed| simulate(seed, false));
+}

@@ -200,6 +200,10 @@ impl Receiver {
         let (taken, cost) = self.store.take(message, &mut buffer);
         let source = self.sources.get_mut(envelope.peer).expect("it sent this message");
         source.free(agenda, &envelope, cost);
+        if source.lost {
+            // No grant will ever take this credit, however little, so the reserve must.
+            agenda.add(envelope.peer);
+        }
         if matches!(taken, Taken::Copied(copied) if copied as u64 == envelope.len) {
             return Started::Done(outcome(envelope, buffer.size()));
         }

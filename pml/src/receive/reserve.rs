@@ -60,6 +60,8 @@ impl Flow {
     pub fn is_grant_due(&self) -> bool {
         match &self.inquiry {
             None => self.window.has_batch(),
+            // It would count on credit that is on its way back, and the sender would hold again.
+            Some(_) if self.recall != Recall::None => false,
             Some(inquiry) if inquiry.favour == Favour::Loan => self.window.can_meet(inquiry.need),
             Some(inquiry) => self.window.is_worth_meeting(inquiry.need),
         }
