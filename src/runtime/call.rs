@@ -2,16 +2,16 @@
 
 use std::ops::{Deref, DerefMut};
 
-use parking_lot::MutexGuard;
 use weir_btl::Sleep;
 
+use super::lock::Guard;
 use super::waiters::Lookout;
 use super::{Engine, Runtime};
 
 /// The engine, locked. Dropping it writes what is due, and leaves the rest to the helper.
 pub struct Call<'a> {
     pub(super) runtime: &'a Runtime,
-    pub(super) engine: MutexGuard<'a, Engine>,
+    pub(super) engine: Guard<'a, Engine>,
     was_panicking: bool,
 }
 
@@ -30,14 +30,14 @@ impl Runtime {
 
     /// Sleeps, unlocked, until a transport has work or another thread uses the engine. Returns
     /// whether it was the latter. Nobody else may be the lookout.
-    pub(super) fn look_out(&self, engine: &mut MutexGuard<'_, Engine>) -> bool {
+    pub(super) fn look_out(&self, engine: &mut Guard<'_, Engine>) -> bool {
         let sleep = engine.router.arm();
         if sleep == Sleep::NO {
             return false;
         }
         engine.waiters.lookout = Lookout::Asleep;
         self.helper.request_attention();
-        MutexGuard::unlocked(engine, || self.sleep_on_descriptors(sleep));
+        Guard::unlocked(engine, || self.sleep_on_descriptors(sleep));
         let relieved = std::mem::take(&mut engine.waiters.lookout) == Lookout::Relieved;
         if relieved {
             let _ = rustix::io::read(&self.relief, &mut [0; 8]);

@@ -10,8 +10,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use parking_lot::MutexGuard;
-
+use super::lock::Guard;
 use super::waiters::Lookout;
 use super::{Engine, Runtime};
 
@@ -126,7 +125,7 @@ impl Runtime {
     }
 
     /// Runs the progress loop for as long as no caller does.
-    fn stand_in(&self, engine: &mut MutexGuard<'_, Engine>) {
+    fn stand_in(&self, engine: &mut Guard<'_, Engine>) {
         let is_needed = |engine: &Engine| {
             self.helper.wants_attention()
                 && engine.waiters.yielding == 0
@@ -144,7 +143,7 @@ impl Runtime {
             if !achieved {
                 self.look_out(engine);
             }
-            MutexGuard::bump(engine);
+            Guard::bump(engine);
         }
     }
 }

@@ -7,6 +7,7 @@ mod call;
 mod directory;
 mod engine;
 mod helper;
+mod lock;
 mod loopback;
 mod placement;
 mod router;
@@ -16,7 +17,6 @@ mod waiters;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd};
 use weir_btl::Sleep;
 use weir_pml::Pml;
@@ -33,7 +33,7 @@ use crate::config::Config;
 
 /// One rank.
 pub struct Runtime {
-    engine: Mutex<Engine>,
+    engine: lock::Lock<Engine>,
     helper: Helper,
     /// What the lookout sleeps on: copies of the router's descriptors, and the bell that relieves it.
     descriptors: Vec<OwnedFd>,
@@ -57,7 +57,10 @@ impl Runtime {
             .map(|descriptor| descriptor.try_clone_to_owned())
             .collect::<Result<_, _>>()?;
         let runtime = Arc::new(Self {
-            engine: Mutex::new(Engine::new(Pml::new(config.budget.0, position.size), router)),
+            engine: lock::favouring_current_thread(Engine::new(
+                Pml::new(config.budget.0, position.size),
+                router,
+            )),
             helper: Helper::default(),
             descriptors,
             relief: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,

@@ -3,9 +3,9 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use parking_lot::MutexGuard;
 use weir_btl::Scope;
 
+use super::lock::Guard;
 use super::waiters::Lookout;
 use super::{Awaited, Call, Engine};
 use crate::ErrorKind;
@@ -67,7 +67,7 @@ impl Call<'_> {
         let engine = &mut *self.engine;
         engine.waiters.wake_ready(&engine.pml);
         if self.runtime.helper.wants_attention() {
-            MutexGuard::bump(&mut self.engine);
+            Guard::bump(&mut self.engine);
             self.heed_helper();
         }
     }
@@ -114,7 +114,7 @@ impl Call<'_> {
 
     fn yield_core(&mut self) -> bool {
         self.engine.waiters.yielding += 1;
-        MutexGuard::unlocked(&mut self.engine, thread::yield_now);
+        Guard::unlocked(&mut self.engine, thread::yield_now);
         self.engine.waiters.yielding -= 1;
         self.heed_helper()
     }
@@ -139,7 +139,7 @@ impl Call<'_> {
         if *was_relieved {
             self.engine.waiters.add_current(awaited);
             self.runtime.helper.request_attention();
-            MutexGuard::unlocked(&mut self.engine, || self.runtime.helper.park_dependant());
+            Guard::unlocked(&mut self.engine, || self.runtime.helper.park_dependant());
             self.engine.waiters.remove_current();
         } else if self.engine.waiters.lookout == Lookout::Relieved {
             // The post is free as soon as that thread has run.
