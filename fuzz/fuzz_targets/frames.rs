@@ -1,5 +1,8 @@
 //! Any frames into an engine that has requests outstanding. It may expel their sender, but must
 //! never panic, exceed its budget, write outside a buffer, or keep a request for a lost peer.
+//!
+//! Blind frames get their sender expelled at once. So two real engines talk, which reaches every
+//! state of the protocol, and the fuzzer alters their frames and forges others between them.
 #![no_main]
 
 use std::panic::Location;
@@ -7,12 +10,12 @@ use std::panic::Location;
 use arbitrary::Arbitrary;
 use fastrand::Rng;
 use weir_btl::simulated::{Conditions, Network};
-use weir_btl::{GRAIN, HEAD_MAX, Peer, Sink, WHOLE_BODY_MAX};
+use weir_btl::{HEAD_MAX, Next, Peer, Sink};
 use weir_pml::{CREDIT_BYTES, Context, Lane, Matched, Mode, Pattern, Pml, Route, Signature, Tag};
 use weir_sim::{Layout, Process, Transfer, noise};
 
 const PEERS: [Peer; 2] = [Peer(0), Peer(1)];
-const ME: Peer = Peer(2);
+const WORDS: usize = HEAD_MAX / 4;
 
 /// Ids, tags and counts are mostly small, so a head is too.
 #[derive(Arbitrary, Clone, Copy, Debug)]
@@ -51,84 +54,92 @@ impl Wanted {
 
 #[derive(Arbitrary, Debug)]
 enum Step {
-    /// Begins a frame, or delivers more of the one that is under way.
-    Deliver {
-        from: bool,
-        head: [Word; HEAD_MAX / 4],
-        words: u8,
-        body_len: Word,
-        grains: u8,
-    },
-    Send {
-        to: Wanted,
-        len: u16,
-        is_synchronous: bool,
-    },
-    Receive {
-        wanted: Wanted,
-        capacity: u8,
-    },
+    Send { to: Wanted, len: u16, is_synchronous: bool },
+    Receive { wanted: Wanted, capacity: u8 },
     Probe(Wanted),
     ProbeMatched(Wanted),
-    ReceiveMatched {
-        capacity: u8,
-    },
+    ReceiveMatched { capacity: u8 },
     Retire(u8),
-    Write,
     Stall,
-    Lose(bool),
+    Forge { from: bool, head: [Word; WORDS], words: u8, body_len: u8 },
+    Alter(Alteration),
+}
+
+/// Replaces a word in the head of a frame to come.
+#[derive(Arbitrary, Clone, Copy, Debug)]
+struct Alteration {
+    frames_before: u8,
+    position: u8,
+    word: Word,
 }
 
 fn peer(which: bool) -> Peer {
     PEERS[usize::from(which)]
 }
 
-struct Victim {
+struct Rank {
+    me: Peer,
     pml: Pml,
-    network: Network,
-    /// Takes whatever the victim writes, so that its links drain.
-    drain: Pml,
     transfers: Vec<Transfer>,
     set_aside: Vec<Matched>,
-    /// What is left of the body that each peer has under way.
+    alteration: Option<Alteration>,
+    /// What is left of the body that each peer has under way. No frame can begin inside it.
     undelivered: [usize; 2],
 }
 
-impl Victim {
-    fn take(&mut self, step: Step) {
-        let (Self { pml, network, transfers, .. }, site) = (&mut *self, Location::caller());
+impl Sink for Rank {
+    fn frame(&mut self, from: Peer, head: &[u8], body_len: usize, first: &[u8]) -> Next {
+        let mut head = head.to_vec();
+        if let Some(Alteration { position, word, .. }) =
+            self.alteration.take_if(|it| it.frames_before % 8 == 0)
+        {
+            let at = usize::from(position) * 4 % head.len();
+            head[at..][..4].copy_from_slice(&word.bytes());
+        }
+        self.alteration.iter_mut().for_each(|it| it.frames_before -= 1);
+        self.undelivered[from.0 as usize] = body_len - first.len();
+        self.pml.frame(from, &head, body_len, first)
+    }
+
+    fn piece(&mut self, from: Peer, piece: &[u8]) -> Next {
+        self.undelivered[from.0 as usize] -= piece.len();
+        self.pml.piece(from, piece)
+    }
+
+    fn landing(&mut self, from: Peer) -> Option<&mut [u8]> {
+        self.pml.landing(from)
+    }
+
+    fn landed(&mut self, from: Peer, len: usize) -> Next {
+        self.undelivered[from.0 as usize] -= len;
+        self.pml.landed(from, len)
+    }
+}
+
+impl Rank {
+    fn take(&mut self, step: Step, network: &mut Network) {
+        let (Self { me, pml, transfers, set_aside, alteration, undelivered }, site) =
+            (&mut *self, Location::caller());
         match step {
-            Step::Deliver { from, head, words, body_len, grains } => {
-                let head = &head.map(Word::bytes)[..usize::from(words) % (head.len() + 1)];
-                let body_len = u32::from_ne_bytes(body_len.bytes()) as usize;
-                self.deliver(
-                    peer(from),
-                    head.as_flattened(),
-                    body_len,
-                    usize::from(grains) * GRAIN,
-                );
-            }
             Step::Send { to, len, is_synchronous } => {
                 let (peer, tag) = (peer(to.source.is_some()), Tag(to.tag.is_some().into()));
                 let route = Route { context: to.context(), peer, tag, signature: Signature(0) };
                 let mode = if is_synchronous { Mode::Synchronous } else { Mode::Standard };
-                let process = &mut Process { me: ME, pml, port: network.port(ME) };
+                let process = &mut Process { me: *me, pml, port: network.port(*me) };
                 let data = noise(0, usize::from(len) % 1024);
                 transfers.push(Transfer::send(process, route, data, mode, Layout::Packed));
             }
             Step::Receive { wanted, capacity } => {
-                let (pattern, capacity) = (wanted.pattern(), capacity.into());
+                let (pattern, capacity) = (wanted.pattern(), usize::from(capacity) * 3);
                 transfers.push(Transfer::receive(pml, pattern, capacity, Layout::Contiguous));
             }
             Step::Probe(wanted) => drop(pml.probe(wanted.pattern(), site)),
             Step::ProbeMatched(wanted) => {
-                self.set_aside
-                    .extend(self.pml.probe_matched(wanted.pattern(), site).ok().flatten());
+                set_aside.extend(pml.probe_matched(wanted.pattern(), site).ok().flatten());
             }
             Step::ReceiveMatched { capacity } => {
-                let receive =
-                    |it| Transfer::matched(&mut self.pml, it, capacity.into(), Layout::Packed);
-                self.transfers.extend(self.set_aside.pop().map(receive));
+                let receive = |it| Transfer::matched(pml, it, capacity.into(), Layout::Packed);
+                transfers.extend(set_aside.pop().map(receive));
             }
             Step::Retire(which) if !transfers.is_empty() => {
                 let transfer = transfers.swap_remove(usize::from(which) % transfers.len());
@@ -138,60 +149,54 @@ impl Victim {
                     transfers.extend(transfer.cancel(pml).err());
                 }
             }
-            Step::Retire(_) => {}
-            Step::Write => {
-                pml.write(&mut network.port(ME));
-                while let Some(reader) = self.network.next_turn() {
-                    while self.network.poll(reader, &mut self.drain) {}
-                }
-            }
             Step::Stall => pml.stall(),
-            Step::Lose(which) => pml.lose(peer(which)),
+            Step::Forge { from, head, words, body_len } if undelivered[usize::from(from)] == 0 => {
+                let head = &head.map(Word::bytes)[..usize::from(words) % (WORDS + 1)];
+                let body = noise(0, body_len.into());
+                pml.frame(peer(from), head.as_flattened(), body.len(), body);
+            }
+            Step::Alter(next) => *alteration = Some(next),
+            Step::Retire(_) | Step::Forge { .. } => {}
         }
     }
 
-    /// Keeps to the rules that a transport keeps, whatever the peer wrote.
-    fn deliver(&mut self, from: Peer, head: &[u8], body_len: usize, piece_max: usize) {
-        let left = &mut self.undelivered[from.0 as usize];
-        if *left == 0 {
-            let len = if body_len <= WHOLE_BODY_MAX { body_len } else { body_len.min(piece_max) };
-            *left = body_len - len;
-            self.pml.frame(from, head, body_len, noise(0, len));
-            return;
+    fn progress(&mut self, network: &mut Network) {
+        while network.next_turn().is_some() {}
+        network.poll(self.me, self);
+        self.pml.write(&mut network.port(self.me));
+    }
+
+    /// Loses every peer, after which every request must end.
+    fn close(mut self, network: &mut Network) {
+        PEERS.into_iter().for_each(|peer| self.pml.lose(peer));
+        for _ in 0..self.set_aside.len() {
+            self.take(Step::ReceiveMatched { capacity: 9 }, network);
         }
-        let piece = noise(0, piece_max.max(GRAIN).min(*left));
-        *left -= piece.len();
-        match self.pml.landing(from) {
-            Some(landing) if head.is_empty() => {
-                landing[..piece.len()].copy_from_slice(piece);
-                self.pml.landed(from, piece.len())
-            }
-            _ => self.pml.piece(from, piece),
-        };
+        for _ in 0..self.transfers.len() {
+            self.take(Step::Retire(0), network);
+        }
+        assert_eq!(self.pml.usage().requests, 0);
     }
 }
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Step>)| {
-    let (budget, steps) = (usize::from(input.0) * CREDIT_BYTES, input.1);
+libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(bool, Step)>)| {
+    let (budget, steps) = (usize::from(input.0 % 32) * CREDIT_BYTES, input.1);
     let conditions = Conditions { link_pieces: 3, body_pieces: 2, delay_max: 1, lag_max: 1 };
-    let mut victim = Victim {
-        pml: Pml::new(budget, 3),
-        network: Network::new(3, conditions, Rng::with_seed(0)),
-        drain: Pml::new(0, 3),
+    let mut network = Network::new(2, conditions, Rng::with_seed(0));
+    let mut ranks = PEERS.map(|me| Rank {
+        me,
+        pml: Pml::new(budget, 2),
         transfers: vec![],
         set_aside: vec![],
+        alteration: None,
         undelivered: [0; 2],
-    };
-    for step in steps {
-        victim.take(step);
-        assert!(victim.pml.usage().stored_bytes <= budget);
+    });
+    for (which, step) in steps {
+        ranks[usize::from(which)].take(step, &mut network);
+        for rank in &mut ranks {
+            rank.progress(&mut network);
+            assert!(rank.pml.usage().stored_bytes <= budget);
+        }
     }
-    [false, true].into_iter().for_each(|which| victim.take(Step::Lose(which)));
-    for _ in 0..victim.set_aside.len() {
-        victim.take(Step::ReceiveMatched { capacity: 9 });
-    }
-    for _ in 0..victim.transfers.len() {
-        victim.take(Step::Retire(0));
-    }
-    assert_eq!(victim.pml.usage().requests, 0);
+    ranks.into_iter().for_each(|rank| rank.close(&mut network));
 });
