@@ -9,10 +9,8 @@ use bytemuck::Pod;
 use weir_btl::Peer;
 use weir_coll::Group;
 
-use crate::raw::{
-    Element, Message, Mode, Outgoing, ReceiveBuffer, SendBuffer, Session, Started, Wanted,
-};
-use crate::request::Direction;
+use crate::raw::{Element, Message, Mode, Outgoing, ReceiveBuffer, SendBuffer, Session, Wanted};
+
 use crate::runtime::Runtime;
 use crate::{Error, ErrorKind, FromRank, Request, Result, Stats, WithTag};
 
@@ -191,7 +189,8 @@ impl Comm {
         // SAFETY: the request keeps `data`, whose elements do not move, until the send has ended.
         let started =
             Session::new(self).start_send(unsafe { outgoing(to, tag, &data, Mode::Standard) })?;
-        Ok(Request::new(self, started, data, Direction::Send))
+        let sent = Status { source: self.rank(), tag, bytes: size_of_val(&data[..]) };
+        Ok(Request::new(self, started, data, Some(sent)))
     }
 
     /// Starts to receive a message of up to `buffer.len()` elements. The request gives it back.
@@ -205,7 +204,7 @@ impl Comm {
         let wanted = wanted(from, tag);
         // SAFETY: the request keeps `buffer`, whose elements do not move, until the receive has ended.
         let started = Session::new(self).start_receive(wanted, unsafe { incoming(&mut buffer) })?;
-        Ok(Request::new(self, started, buffer, Direction::Receive))
+        Ok(Request::new(self, Some(started), buffer, None))
     }
 
     /// Takes the whole message without waiting, or hands it back because `to` is behind.
@@ -224,9 +223,12 @@ impl Comm {
             return Err(TrySendError::RetryLater(data));
         }
         // SAFETY: if the send does not end at once, the engine keeps `data` until it does.
-        match session.start_send(unsafe { outgoing(to, tag, &data, Mode::Standard) })? {
-            Started::Done(result) => drop(result?),
-            Started::Pending(request) => session.detach(request, Box::new(data)),
+        let started = session.start_send(unsafe { outgoing(to, tag, &data, Mode::Standard) })?;
+        match started {
+            // It ends as it starts only if the peer is lost.
+            Some(request) if session.is_done(request) => drop(session.wait(request)?),
+            Some(request) => session.detach(request, Box::new(data)),
+            None => {}
         }
         Ok(())
     }

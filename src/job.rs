@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::config::Config;
-use crate::runtime::{Awaited, Directory, Poll, Runtime};
+use crate::runtime::{Awaited, Directory, Runtime};
 use crate::{Comm, ErrorKind, Result};
 
 /// The status of a Rust program that panics.
@@ -23,7 +23,7 @@ const LOST_PEER_GRACE: Duration = Duration::from_millis(500);
 /// or 101. A process can join a job only once.
 pub fn run<T>(main: impl FnOnce(Comm) -> Result<T, Box<dyn std::error::Error + Send + Sync>>) -> T {
     let world = join().unwrap_or_else(|error| {
-        eprintln!("weir: {error}");
+        report(error);
         std::process::exit(1)
     });
     match panic::catch_unwind(AssertUnwindSafe(|| main(world.clone()))) {
@@ -62,10 +62,8 @@ pub fn leave(world: &Comm) {
     let mut call = world.runtime.enter();
     call.router.directory.say_farewell();
     // No link closes until every rank has all that it asked for, so no tail can be lost.
-    let farewells = call.wait(|engine| match engine.router.directory.has_farewells() {
-        true => Poll::Ready(()),
-        false => Poll::Pending(Awaited::Launcher),
-    });
+    let farewells =
+        call.wait(|engine| (!engine.router.directory.has_farewells()).then_some(Awaited::Launcher));
     if farewells.is_ok() {
         call.router.directory.finalize();
         call.close();
@@ -80,10 +78,15 @@ pub fn abort(comm: &Comm, code: i32, why: &str) -> ! {
             std::thread::sleep(LOST_PEER_GRACE);
         }
         let mut call = comm.runtime.enter();
-        eprintln!("weir: rank {}: {why}", comm.runtime.position.rank);
+
         call.router.directory.abort(code, why);
     }
     exit_now(code)
+}
+
+/// Writes one line to standard error in one piece, so that other ranks' lines cannot tear it.
+pub(crate) fn report(message: impl std::fmt::Display) {
+    let _ = std::io::stderr().write_all(format!("weir: {message}\n").as_bytes());
 }
 
 /// A child has copies of its parent's links, and no right to speak on them.

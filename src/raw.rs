@@ -6,13 +6,13 @@
 use std::panic::Location;
 
 pub use weir_coll::{Buffers, Collective, Element, Kind, Reduction};
-use weir_coll::{Fault, Progress, SEGMENT_BYTES};
-use weir_pml::{Context, Envelope, Failure, Lane, Outcome, Pattern, Route, Site, Tag};
+use weir_coll::{Execution, Fault, SEGMENT_BYTES};
+use weir_pml::{Context, Envelope, Failure, Lane, Pattern, Route, Site, Tag};
 pub use weir_pml::{Matched, Mode, Pack, ReceiveBuffer, Request, SendBuffer, Unpack};
 
 use crate::config::Config;
 pub use crate::job::{abort, join, leave};
-use crate::runtime::{Awaited, Call, Engine, Loopback, Poll};
+use crate::runtime::{Awaited, Call, Engine, Loopback, ShutDown};
 use crate::{Comm, ErrorKind, Result, TAG_MAX};
 
 /// A message that has been sent, received or probed.
@@ -26,16 +26,6 @@ pub struct Message {
     pub bytes: usize,
     /// What its sender said that it is made of.
     pub element: Option<Element>,
-}
-
-/// What came of starting an operation.
-#[derive(Debug)]
-#[must_use]
-pub enum Started {
-    /// It has ended already.
-    Done(Result<Message>),
-    /// It must be waited for, tested until it ends, cancelled or detached.
-    Pending(Request),
 }
 
 /// A message to send.
@@ -80,73 +70,60 @@ impl<'a> Session<'a> {
         Self { comm, call: comm.runtime.enter(), site: Location::caller() }
     }
 
-    /// Starts a send.
+    /// Starts a send. `None` means that it has completed already.
     #[inline(always)]
     pub fn start_send(
         &mut self,
         Outgoing { to, tag, buffer, element, mode }: Outgoing,
-    ) -> Result<Started> {
+    ) -> Result<Option<Request>> {
         let (context, signature) = (self.context(Lane::PointToPoint), Element::signature(element));
         let route = Route { context, peer: self.peer(to)?, tag: self.tag(tag)?, signature };
         let Engine { pml, router, .. } = &mut *self.call;
-        let started = pml.send(router, route, buffer, mode, self.site);
-        Ok(self.started(started))
+        Ok(pml.send(router, route, buffer, mode, self.site))
     }
 
     /// Starts a receive.
     #[inline(always)]
-    pub fn start_receive(&mut self, wanted: Wanted, buffer: ReceiveBuffer) -> Result<Started> {
+    pub fn start_receive(&mut self, wanted: Wanted, buffer: ReceiveBuffer) -> Result<Request> {
         let pattern = self.pattern(wanted)?;
-        let started = self.call.pml.receive(pattern, buffer, self.site);
-        Ok(self.started(started))
+        Ok(self.call.pml.receive(pattern, buffer, self.site))
     }
 
     /// Sends, and waits for the send to complete.
     #[inline(always)]
     pub fn send(&mut self, outgoing: Outgoing) -> Result<()> {
-        let started = self.start_send(outgoing)?;
-        self.complete(started).map(drop)
+        self.start_send(outgoing)?.map_or(Ok(()), |request| self.wait(request).map(drop))
     }
 
     /// Receives, and waits for the message.
     #[inline(always)]
     pub fn receive(&mut self, wanted: Wanted, buffer: ReceiveBuffer) -> Result<Message> {
-        let started = self.start_receive(wanted, buffer)?;
-        self.complete(started)
+        let request = self.start_receive(wanted, buffer)?;
+        self.wait(request)
     }
 
-    /// Waits for an operation, unless it has ended already.
+    /// Waits for a request to end, and finishes it. Each must be finished, or detached, once.
     #[inline(always)]
-    pub fn complete(&mut self, started: Started) -> Result<Message> {
-        match started {
-            Started::Done(result) => result,
-            Started::Pending(request) => self.wait(request),
+    pub fn wait(&mut self, request: Request) -> Result<Message> {
+        let site = self.call.pml.awaited(request).1;
+        if !self.call.pml.is_done(request) {
+            self.call.wait_for(request).map_err(|ShutDown| ErrorKind::ShutDown.at(site))?;
+        }
+        match self.call.pml.finish(request) {
+            Ok(envelope) => Ok(self.message(envelope)),
+            Err(failure) => Err(self.explain(failure).at(site)),
         }
     }
 
-    /// Waits for a request to end, and finishes it.
-    #[inline]
-    pub fn wait(&mut self, request: Request) -> Result<Message> {
-        let site = self.call.pml.awaited(request).1;
-        let check = |engine: &mut Engine| {
-            engine
-                .pml
-                .try_finish(request)
-                .map_or(Poll::Pending(Awaited::Request(request)), Poll::Ready)
-        };
-        let outcome = self.call.wait(check).map_err(|kind| kind.at(site))?;
-        self.result(outcome, site)
+    /// Waits until one of `requests` has ended. It is not finished.
+    pub fn wait_any(&mut self, requests: &[Request]) -> Result<()> {
+        let is_over = |engine: &Engine| requests.iter().any(|&request| engine.pml.is_done(request));
+        self.wait_while(|engine| (!is_over(engine)).then_some(Awaited::News(None)))
     }
 
-    /// Waits until one of `requests` has ended, and returns its position. It is not finished.
-    pub fn wait_any(&mut self, requests: impl Iterator<Item = Request> + Clone) -> Result<usize> {
-        let check = |engine: &mut Engine| {
-            requests
-                .clone()
-                .position(|request| engine.pml.is_done(request))
-                .map_or(Poll::Pending(Awaited::News(None)), Poll::Ready)
-        };
-        self.call.wait(check).map_err(|kind| kind.at(self.site))
+    #[inline(always)]
+    fn wait_while(&mut self, check: impl FnMut(&mut Engine) -> Option<Awaited>) -> Result<()> {
+        self.call.wait(check).map_err(|ShutDown| ErrorKind::ShutDown.at(self.site))
     }
 
     /// Whether [`wait`](Self::wait) would return at once. It makes no progress.
@@ -167,7 +144,8 @@ impl<'a> Session<'a> {
         self.call.poll(Awaited::News(None));
     }
 
-    /// Withdraws a request that has not been matched. If it returns `false`, the request stands.
+    /// Ends a request that has not been matched, and says whether it did. Waiting for it then gives
+    /// [`ErrorKind::Cancelled`].
     pub fn cancel(&mut self, request: Request) -> bool {
         self.call.pml.cancel(request)
     }
@@ -191,14 +169,7 @@ impl<'a> Session<'a> {
     /// Waits until every send to `to` has completed.
     pub fn wait_until_clear(&mut self, to: usize) -> Result<()> {
         let peer = self.peer(to)?;
-        let check = |engine: &mut Engine| {
-            if engine.pml.is_backed_up(peer) {
-                Poll::Pending(Awaited::News(Some(peer)))
-            } else {
-                Poll::Ready(())
-            }
-        };
-        self.call.wait(check).map_err(|kind| kind.at(self.site))
+        self.wait_while(|engine| engine.pml.is_backed_up(peer).then_some(Awaited::News(Some(peer))))
     }
 
     /// The message that a receive would get, if there is one, or when there is one if `wait`.
@@ -219,9 +190,8 @@ impl<'a> Session<'a> {
     }
 
     /// Starts to receive the message that a matched probe found.
-    pub fn start_matched(&mut self, matched: Matched, buffer: ReceiveBuffer) -> Started {
-        let started = self.call.pml.receive_matched(matched, buffer);
-        self.started(started)
+    pub fn start_matched(&mut self, matched: Matched, buffer: ReceiveBuffer) -> Request {
+        self.call.pml.receive_matched(matched, buffer)
     }
 
     fn search<T>(
@@ -233,23 +203,21 @@ impl<'a> Session<'a> {
         let (pattern, site) = (self.pattern(wanted)?, self.site);
         let awaited = Awaited::News(pattern.source());
         let look = |engine: &mut Engine| probe(&mut engine.pml, pattern, site).transpose();
-        let found = if wait {
-            Some(
-                self.call
-                    .wait(|engine| look(engine).map_or(Poll::Pending(awaited), Poll::Ready))
-                    .map_err(|kind| kind.at(site))?,
-            )
-        } else {
-            look(&mut self.call).or_else(|| {
-                self.call.poll(awaited);
-                look(&mut self.call)
-            })
-        };
+        let mut found = look(&mut self.call);
+        if found.is_none() && wait {
+            self.wait_while(|engine| {
+                found = look(engine);
+                found.is_none().then_some(awaited)
+            })?;
+        } else if found.is_none() {
+            self.call.poll(awaited);
+            found = look(&mut self.call);
+        }
         found.transpose().map_err(|failure| self.explain(failure).at(site))
     }
 
     /// Runs a collective to its end. Every rank of the communicator must, with the same values.
-    #[inline]
+    #[inline(always)]
     pub fn collective(&mut self, collective: Collective, buffers: Buffers) -> Result<()> {
         self.peer(collective.root as usize)?;
         let mut execution = self.call.executions.pop().unwrap_or_default();
@@ -260,14 +228,19 @@ impl<'a> Session<'a> {
             buffers,
             self.site,
         );
-        let ended =
-            self.call.wait(|Engine { pml, router, .. }| match execution.advance(pml, router) {
-                Progress::Awaiting(request) => Poll::Pending(Awaited::Request(request)),
-                Progress::Ended(result) => Poll::Ready(result),
-            });
-        let ended = ended.map_err(|kind| kind.at(self.site))?;
+        self.run(execution)
+    }
+
+    #[inline(never)]
+    fn run(&mut self, mut execution: Box<Execution>) -> Result<()> {
+        self.wait_while(|Engine { pml, router, .. }| {
+            execution.advance(pml, router).map(Awaited::Request)
+        })?;
+        let result = execution
+            .result()
+            .map_err(|fault| self.explain_fault(fault, execution.collective()).at(self.site));
         self.call.executions.push(execution);
-        ended.map_err(|fault| self.explain_fault(fault, collective).at(self.site))
+        result
     }
 
     #[inline(always)]
@@ -316,21 +289,6 @@ impl<'a> Session<'a> {
         }
     }
 
-    #[inline(always)]
-    fn started(&self, started: weir_pml::Started) -> Started {
-        match started {
-            weir_pml::Started::Done(outcome) => Started::Done(self.result(outcome, self.site)),
-            weir_pml::Started::Pending(request) => Started::Pending(request),
-        }
-    }
-
-    #[inline(always)]
-    fn result(&self, outcome: Outcome, site: Site) -> Result<Message> {
-        outcome
-            .map(|envelope| self.message(envelope))
-            .map_err(|failure| self.explain(failure).at(site))
-    }
-
     #[cold]
     fn explain(&self, failure: Failure) -> ErrorKind {
         match failure {
@@ -338,6 +296,7 @@ impl<'a> Session<'a> {
                 rank: self.rank_of(peer),
                 cause: self.call.router.cause(peer).into(),
             },
+            Failure::Cancelled => ErrorKind::Cancelled,
             Failure::Truncated { envelope, capacity } => {
                 let Message { rank, tag, bytes, .. } = self.message(envelope);
                 ErrorKind::Truncated { from: rank, tag, bytes, capacity }

@@ -69,7 +69,7 @@ impl Link {
     }
 
     /// Writes a frame that fits in one slot. There must be room.
-    #[inline]
+    #[inline(always)]
     pub fn write_whole(&mut self, head: &[u8], body: &impl Body) {
         let label =
             Label { form: slot::WHOLE, head_len: head.len() as u8, body_len: body.size() as u16 };

@@ -46,6 +46,23 @@ impl Ring {
     }
 }
 
+/// How far ahead a writer asks for its slots' cache lines, so that their misses overlap.
+const PREFETCH_SLOTS: u32 = 4;
+
+#[inline(always)]
+fn prefetch_for_writing(slot: &Slot) {
+    // SAFETY: a prefetch changes nothing that a program can see.
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) slot, options(nostack, readonly, preserves_flags));
+    }
+    // SAFETY: as above.
+    #[cfg(all(target_arch = "aarch64", not(miri)))]
+    unsafe {
+        std::arch::asm!("prfm pstl1keep, [{}]", in(reg) slot, options(nostack, readonly, preserves_flags));
+    }
+}
+
 /// The writing end.
 pub struct Writer<R> {
     ring: R,
@@ -102,7 +119,7 @@ impl<R: Deref<Target = Ring>> Writer<R> {
     }
 
     /// Fills the next slot and hands it over, with a label for the reader. There must be room.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, label: u32, fill: impl FnOnce(&mut [u8; SLOT_BYTES])) {
         assert!(self.written.wrapping_sub(self.freed) < self.slots, "the ring is full");
         let slot = self.ring.slot(self.written, self.slots);
@@ -111,6 +128,7 @@ impl<R: Deref<Target = Ring>> Writer<R> {
         self.written = self.written.wrapping_add(1);
         // Release: whoever sees the mark sees the bytes, and whatever they refer to.
         slot.mark.store(u64::from(label) << 32 | u64::from(self.written), Release);
+        prefetch_for_writing(self.ring.slot(self.written.wrapping_add(PREFETCH_SLOTS), self.slots));
     }
 }
 

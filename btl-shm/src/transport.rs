@@ -109,11 +109,12 @@ impl Shm {
     }
 
     /// Writes as many pieces of `body` as there is room for.
+    #[inline(never)]
     fn write_pieces(
         &mut self,
         number: usize,
         mut head: Option<&[u8]>,
-        body: &impl Body,
+        body: impl Body,
     ) -> Result<usize, RetryLater> {
         if self.pool.is_low() {
             self.links.iter_mut().flatten().for_each(|link| link.reclaim(&mut self.pool));
@@ -128,7 +129,7 @@ impl Shm {
             if room.is_none() && link.has_blocks() {
                 break;
             }
-            taken += link.write_piece(head.take(), (body, taken), room, &mut self.payloads);
+            taken += link.write_piece(head.take(), (&body, taken), room, &mut self.payloads);
         }
         link.set_refused(taken < body.size());
         if taken == 0 {
@@ -138,7 +139,7 @@ impl Shm {
         Ok(taken)
     }
 
-    #[inline]
+    #[inline(always)]
     fn after_writing(&mut self, number: usize) {
         let Some(link) = Self::link(&mut self.links, number) else { return };
         if !link.unfenced {
@@ -213,11 +214,11 @@ impl Shm {
 }
 
 impl Outlet for Shm {
-    #[inline]
+    #[inline(always)]
     fn try_send(&mut self, peer: Peer, head: &[u8], body: impl Body) -> Result<usize, RetryLater> {
         let number = self.number(peer);
         if head.len() + body.size() > SLOT_BYTES {
-            return self.write_pieces(number, Some(head), &body);
+            return self.write_pieces(number, Some(head), body);
         }
         let link = Self::link(&mut self.links, number).ok_or(RetryLater)?;
         let has_room = link.has_room();
@@ -231,7 +232,7 @@ impl Outlet for Shm {
     }
 
     fn try_continue(&mut self, peer: Peer, rest: impl Body) -> Result<usize, RetryLater> {
-        self.write_pieces(self.number(peer), None, &rest)
+        self.write_pieces(self.number(peer), None, rest)
     }
 }
 

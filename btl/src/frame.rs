@@ -40,7 +40,7 @@ impl Body for &[u8] {
         Some(self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pack(&self, offset: usize, into: &mut [u8]) {
         copy_short(into, &self[offset..][..into.len()]);
     }

@@ -22,7 +22,9 @@ mod peer;
 pub mod simulated;
 mod transport;
 
-pub use frame::{Body, GRAIN, HEAD_MAX, Next, Outlet, RetryLater, Sink, WHOLE_BODY_MAX, copy_short};
+pub use frame::{
+    Body, GRAIN, HEAD_MAX, Next, Outlet, RetryLater, Sink, WHOLE_BODY_MAX, copy_short,
+};
 pub use key::{Identity, JobKey, Proof};
 pub use peer::{JobId, Peer, PeerMap, PeerName, PeerTable};
 pub use transport::{LinkEvent, Scope, Sleep, Transport};

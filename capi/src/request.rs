@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::mem;
 
 use slab::Slab;
-use weir::raw::{Message, Request, Session, Started};
+use weir::raw::{Request, Session};
 
 use crate::abi::{MPI_COMM_WORLD, MPI_ERR_REQUEST, MPI_REQUEST_NULL, RequestHandle};
 use crate::communicator::Origin;
@@ -20,7 +20,7 @@ static SPARE_LIST: UnderSession<Vec<Request>> = UnderSession::new(vec![]);
 pub const SENT: RequestHandle = RequestHandle(MPI_REQUEST_NULL.0 + 1);
 
 enum Operation {
-    Running { request: Request, origin: Origin, is_awaited: bool },
+    Running { request: Request, origin: Origin },
     Ended(Outcome),
 }
 
@@ -39,21 +39,10 @@ pub enum Afterwards {
     Keep,
 }
 
-/// The handle of an operation that has just been started. `outcome` describes one that has ended.
+/// The handle of an operation that has just been started.
 #[inline(always)]
-pub fn track(
-    session: &mut Session,
-    started: Started,
-    origin: Origin,
-    outcome: impl FnOnce(weir::Result<Message>) -> Outcome,
-) -> RequestHandle {
-    match started {
-        Started::Done(result) => track_ended(session, outcome(result).on(origin)),
-        Started::Pending(request) => {
-            let running = Operation::Running { request, origin, is_awaited: false };
-            RequestHandle::at(OPERATIONS.get(session).insert(running))
-        }
-    }
+pub fn track(session: &mut Session, request: Request, origin: Origin) -> RequestHandle {
+    RequestHandle::at(OPERATIONS.get(session).insert(Operation::Running { request, origin }))
 }
 
 #[inline(always)]
@@ -135,8 +124,7 @@ impl Requests {
         Ok(match self.find(handle)? {
             None => Outcome::EMPTY,
             Some(Operation::Ended(outcome)) => mem::replace(outcome, Outcome::EMPTY),
-            Some(&mut Operation::Running { request, origin, ref mut is_awaited }) => {
-                *is_awaited = true;
+            Some(&mut Operation::Running { request, origin }) => {
                 Outcome::of_world(self.0.wait(request), origin)
             }
         })
@@ -150,41 +138,26 @@ impl Requests {
     /// Waits until one of `handles` has ended. Some must be running, and the rest inactive.
     pub fn wait_for_any(&mut self, handles: &[Cell<RequestHandle>]) -> Result<()> {
         let mut running = mem::take(SPARE_LIST.get(&mut self.0));
-        self.set_awaited(handles, true, |request| running.push(request));
-        let waited = self.0.wait_any(running.iter().copied());
-        self.set_awaited(handles, false, drop);
+        for handle in handles {
+            running.extend(self.running(handle.get()).ok().flatten());
+        }
+        let waited = self.0.wait_any(&running);
         running.clear();
         *SPARE_LIST.get(&mut self.0) = running;
-        Ok(waited.map(drop)?)
-    }
-
-    fn set_awaited(
-        &mut self,
-        handles: &[Cell<RequestHandle>],
-        awaited: bool,
-        mut visit: impl FnMut(Request),
-    ) {
-        for handle in handles {
-            if let Ok(Some(Operation::Running { request, is_awaited, .. })) =
-                self.find(handle.get())
-            {
-                *is_awaited = awaited;
-                visit(*request);
-            }
-        }
+        Ok(waited?)
     }
 
     /// Withdraws the operation, unless it has been matched.
     pub fn cancel(&mut self, handle: RequestHandle) -> Result<()> {
-        if self.withdrawable(handle)?.is_some_and(|request| self.0.cancel(request)) {
-            OPERATIONS.get(&mut self.0)[handle.index()] = Operation::Ended(Outcome::CANCELLED);
+        if let Some(request) = self.running(handle)? {
+            self.0.cancel(request);
         }
         Ok(())
     }
 
     /// Forgets the handle. The operation runs to its end.
     pub fn free(mut self, handle: RequestHandle) -> Result<()> {
-        let running = self.withdrawable(handle)?;
+        let running = self.running(handle)?;
         self.forget(handle);
         if let Some(request) = running {
             self.0.detach(request, Box::new(()));
@@ -192,14 +165,11 @@ impl Requests {
         Ok(())
     }
 
-    /// The engine's request, if it has one. The engine cannot take one from a thread that waits.
-    fn withdrawable(&mut self, handle: RequestHandle) -> Result<Option<Request>> {
+    /// The engine's request, if it has one.
+    fn running(&mut self, handle: RequestHandle) -> Result<Option<Request>> {
         match self.find(handle)? {
             None if handle == MPI_REQUEST_NULL => Err(invalid(handle)),
-            Some(Operation::Running { is_awaited: true, origin, .. }) => {
-                Err(Error::unsupported("this while another thread waits for the request")
-                    .on(origin.handle))
-            }
+
             Some(Operation::Running { request, .. }) => Ok(Some(*request)),
             _ => Ok(None),
         }

@@ -45,7 +45,7 @@ impl Outcome {
     /// Of a null request, or of a send, whose status says nothing.
     pub const EMPTY: Self = Self::nothing(MPI_ANY_SOURCE, false);
     pub const FROM_PROC_NULL: Self = Self::nothing(MPI_PROC_NULL, false);
-    pub const CANCELLED: Self = Self::nothing(MPI_ANY_SOURCE, true);
+    const CANCELLED: Self = Self::nothing(MPI_ANY_SOURCE, true);
 
     const fn nothing(source: c_int, is_cancelled: bool) -> Self {
         Self { source, tag: MPI_ANY_TAG, bytes: 0, is_cancelled, error: None }
@@ -85,6 +85,7 @@ impl Outcome {
     fn failure(error: weir::Error) -> Self {
         let received = match *error.kind() {
             ErrorKind::Truncated { from, tag, capacity, .. } => Self::message(from, tag, capacity),
+            ErrorKind::Cancelled => return Self::CANCELLED,
             _ => Self::EMPTY,
         };
         Self { error: Some(error.into()), ..received }

@@ -3,8 +3,8 @@
 
 use weir_btl::{Outlet, Peer};
 use weir_pml::{
-    Context, EAGER_MAX, Failure, Mode, Outcome, Pattern, Pml, ReceiveBuffer, Request, Route,
-    SendBuffer, Signature, Site, Started, Tag,
+    Context, EAGER_MAX, Failure, Mode, Pattern, Pml, ReceiveBuffer, Request, Route, SendBuffer,
+    Signature, Site, Tag,
 };
 
 use crate::algorithms::{self, Shape};
@@ -60,16 +60,6 @@ pub enum Fault {
     OtherLength(Peer),
 }
 
-/// How far an [`Execution`] has got.
-#[derive(Debug, PartialEq, Eq)]
-#[must_use]
-pub enum Progress {
-    /// It can go no further until this request ends.
-    Awaiting(Request),
-    /// It has ended, and the buffers are the caller's again.
-    Ended(Result<(), Fault>),
-}
-
 struct Call {
     collective: Collective,
     context: Context,
@@ -121,7 +111,7 @@ impl Default for Execution {
 
 impl Execution {
     /// Readies a collective, for [`advance`](Self::advance) to run. The last must have ended.
-    #[inline]
+    #[inline(always)]
     pub fn start(
         &mut self,
         group: Group,
@@ -132,10 +122,11 @@ impl Execution {
     ) {
         assert!(self.pending.is_empty() && collective.root < group.size);
         self.call = Call { collective, context, buffers, site };
+        self.fault = None;
         self.begin_segment(group, 0);
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_segment(&mut self, group: Group, offset: usize) {
         let Call { collective, buffers, .. } = &self.call;
         let Collective { kind, root, block, .. } = *collective;
@@ -161,27 +152,39 @@ impl Execution {
         }
     }
 
-    /// Takes every step that can be taken now.
-    #[inline]
-    pub fn advance(&mut self, pml: &mut Pml, outlet: &mut impl Outlet) -> Progress {
+    /// Takes every step that can be taken now, and returns the request that it must wait for.
+    ///
+    /// `None` means that it has ended, and that the buffers are the caller's again.
+    #[inline(always)]
+    #[must_use]
+    pub fn advance(&mut self, pml: &mut Pml, outlet: &mut impl Outlet) -> Option<Request> {
         loop {
             while let Some(&(request, len)) = self.pending.get(self.finished) {
-                match pml.try_finish(request) {
-                    Some(outcome) => self.check(outcome, len),
-                    None if self.fault.is_some() && pml.cancel(request) => {}
-                    None => return Progress::Awaiting(request),
+                if !pml.is_done(request) && (self.fault.is_none() || !pml.cancel(request)) {
+                    return Some(request);
+                }
+                match pml.finish(request) {
+                    Ok(theirs)
+                        if theirs.signature == self.signature && theirs.len == len as u64 => {}
+                    Ok(theirs) | Err(Failure::Truncated { envelope: theirs, .. }) => {
+                        self.compare(theirs.peer, theirs.signature, theirs.len == len as u64);
+                    }
+                    Err(Failure::PeerLost(peer)) => {
+                        self.fault = self.fault.or(Some(Fault::PeerLost(peer)))
+                    }
+                    Err(Failure::Cancelled) => {}
                 }
                 self.finished += 1;
             }
             self.pending.clear();
             self.finished = 0;
             if self.fault.is_some() {
-                return Progress::Ended(self.fault.take().map_or(Ok(()), Err));
+                return None;
             }
             if self.next_step == self.plan.steps.len() {
                 let end = self.offset + self.shape.bytes;
                 if end == self.call.collective.block {
-                    return Progress::Ended(Ok(()));
+                    return None;
                 }
                 self.begin_segment(self.shape.group, end);
             }
@@ -189,20 +192,38 @@ impl Execution {
         }
     }
 
+    /// The collective that was started last.
+    pub fn collective(&self) -> Collective {
+        self.call.collective
+    }
+
+    /// How the collective that has just ended went.
+    #[inline]
+    pub fn result(&self) -> Result<(), Fault> {
+        self.fault.map_or(Ok(()), Err)
+    }
+
     /// Starts the steps up to the next wait.
     #[inline(always)]
     fn start_round(&mut self, pml: &mut Pml, outlet: &mut impl Outlet) {
         let (Call { context, site, buffers, .. }, group) = (&self.call, self.shape.group);
         let (context, site, reduction) = (*context, *site, buffers.reduction);
-        while let Some(&step) = self.plan.steps.get(self.next_step) {
+        let scratch = self.scratch.as_mut_ptr();
+        let bases = [
+            buffers.input.cast_mut().wrapping_add(self.offset),
+            buffers.output.wrapping_add(self.offset),
+            scratch,
+        ];
+        let locate = |span: Span| bases[span.place as usize].wrapping_add(span.start);
+        while let Some(step) = self.plan.steps.get(self.next_step) {
             self.next_step += 1;
             // SAFETY: a plan stays inside the lengths that the caller promised, and no span that a
             // step writes is used by another that runs with it. The algorithms' tests check both.
             let (from, buffer) = unsafe {
-                match step {
+                match *step {
                     Step::Wait => return,
                     Step::Copy { from, into } => {
-                        let (source, target) = (self.locate(from), self.locate(into));
+                        let (source, target) = (locate(from), locate(into));
                         if source != target && from.len > 0 {
                             weir_btl::copy_short(
                                 std::slice::from_raw_parts_mut(target, from.len),
@@ -218,20 +239,23 @@ impl Execution {
                             tag: TAG,
                             signature: self.signature,
                         };
-                        let buffer = SendBuffer::new(self.locate(data), data.len);
-                        self.track(pml.send(outlet, route, buffer, Mode::Standard, site), data.len);
+                        let buffer = SendBuffer::new(locate(data), data.len);
+                        if let Some(request) = pml.send(outlet, route, buffer, Mode::Standard, site)
+                        {
+                            self.pending.push((request, data.len));
+                        }
                         continue;
                     }
                     Step::Receive { from, into } => {
-                        (from, ReceiveBuffer::new(self.locate(into), into.len))
+                        (from, ReceiveBuffer::new(locate(into), into.len))
                     }
                     Step::Combine { from, into, other, arriving } => {
                         let Reduction(kernel) = reduction.expect("a reduction has an operation");
-                        let other = self.locate(Span { place: other, ..into });
+                        let other = locate(Span { place: other, ..into });
                         (
                             from,
                             ReceiveBuffer::reducing(
-                                self.locate(into),
+                                locate(into),
                                 other,
                                 into.len,
                                 kernel,
@@ -242,57 +266,25 @@ impl Execution {
                 }
             };
             let len = buffer.size();
-            self.track(
-                pml.receive(Pattern::new(context, Some(group.peer(from)), Some(TAG)), buffer, site),
-                len,
-            );
+            let pattern = Pattern::new(context, Some(group.peer(from)), Some(TAG));
+            self.pending.push((pml.receive(pattern, buffer, site), len));
         }
     }
 
-    #[inline]
-    fn locate(&mut self, span: Span) -> *mut u8 {
-        let base = match span.place {
-            Place::Input => self.call.buffers.input.cast_mut().wrapping_add(self.offset),
-            Place::Output => self.call.buffers.output.wrapping_add(self.offset),
-            Place::Scratch => self.scratch.as_mut_ptr(),
-        };
-        base.wrapping_add(span.start)
-    }
-
-    #[inline(always)]
-    fn track(&mut self, started: Started, len: usize) {
-        match started {
-            Started::Done(outcome) => self.check(outcome, len),
-            Started::Pending(request) => self.pending.push((request, len)),
-        }
-    }
-
-    #[inline(always)]
-    fn check(&mut self, outcome: Outcome, len: usize) {
-        if !matches!(outcome, Ok(envelope) if envelope.signature == self.signature && envelope.len == len as u64)
-        {
-            self.fault = self.fault.or(self.diagnose(outcome, len));
-        }
-    }
-
+    /// Works out what a peer disagrees about, if anything, from its message.
     #[cold]
-    fn diagnose(&self, outcome: Outcome, len: usize) -> Option<Fault> {
-        let theirs = match outcome {
-            Err(Failure::PeerLost(peer)) => return Some(Fault::PeerLost(peer)),
-            Ok(envelope) | Err(Failure::Truncated { envelope, .. }) => envelope,
-        };
-        let (kind, root) = Collective::call_of(theirs.signature);
-        let elements = (Element::from_signature(theirs.signature), self.call.collective.element);
-        let same_segment = (theirs.signature.0 ^ self.signature.0) >> Element::SIGNATURE_BITS == 0;
-        match elements {
+    fn compare(&mut self, peer: Peer, theirs: Signature, has_same_len: bool) {
+        let (kind, root) = Collective::call_of(theirs);
+        let is_same_segment = (theirs.0 ^ self.signature.0) >> Element::SIGNATURE_BITS == 0;
+        let fault = match (Element::from_signature(theirs), self.call.collective.element) {
             _ if (kind, root) != Collective::call_of(self.signature) => {
-                Some(Fault::OtherCall(theirs.peer, kind, root))
+                Some(Fault::OtherCall(peer, kind, root))
             }
             (Some(element), Some(ours)) if element != ours => {
-                Some(Fault::OtherElement(theirs.peer, element))
+                Some(Fault::OtherElement(peer, element))
             }
-            _ => (theirs.len != len as u64 || !same_segment)
-                .then_some(Fault::OtherLength(theirs.peer)),
-        }
+            _ => (!has_same_len || !is_same_segment).then_some(Fault::OtherLength(peer)),
+        };
+        self.fault = self.fault.or(fault);
     }
 }

@@ -19,5 +19,5 @@ mod plan;
 mod reduction;
 
 pub use collective::{Collective, Group, Kind, Rank};
-pub use execution::{Buffers, Execution, Fault, Progress, SEGMENT_BYTES};
+pub use execution::{Buffers, Execution, Fault, SEGMENT_BYTES};
 pub use reduction::{Element, Op, Reduction};

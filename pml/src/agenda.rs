@@ -91,7 +91,8 @@ impl<'a, O: Outlet> Link<'a, O> {
     /// Begins a frame, and returns how much of its body was taken.
     #[inline(always)]
     pub fn begin(&mut self, head: Head, body: impl Body) -> Result<usize, RetryLater> {
-        let taken = self.outlet.try_send(self.peer, head.bytes(), body)?;
+        let (words, len) = head.words();
+        let taken = self.outlet.try_send(self.peer, &bytemuck::bytes_of(&words)[..len], body)?;
         self.frames.sent += 1;
         self.moved = true;
         Ok(taken)

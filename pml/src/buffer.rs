@@ -1,7 +1,7 @@
 //! Callers' memory, lent to the engine for the life of a request.
 //!
 //! Each constructor's promise lasts until the request that the buffer is given to has been
-//! finished or cancelled. Until then the engine may use the memory from any thread.
+//! finished. Until then the engine may use the memory from any thread.
 #![allow(unsafe_code)]
 
 use std::slice;
@@ -103,7 +103,7 @@ impl Body for Part {
         Some(unsafe { slice::from_raw_parts(bytes.add(self.start), self.len) })
     }
 
-    #[inline]
+    #[inline(always)]
     fn pack(&self, offset: usize, into: &mut [u8]) {
         match (self.contiguous(), self.data) {
             (Some(bytes), _) => bytes.pack(offset, into),
@@ -118,7 +118,8 @@ impl Body for Part {
 enum Room {
     Contiguous(*mut u8),
     Layout(*mut dyn Unpack),
-    Reduction { into: *mut u8, other: *const u8, kernel: Kernel, arriving: Side },
+    LeftOperand { into: *mut u8, right: *const u8, kernel: Kernel },
+    RightOperand { into: *mut u8, left: *const u8, kernel: Kernel },
 }
 
 /// Where a receive puts its message.
@@ -167,7 +168,11 @@ impl ReceiveBuffer {
         kernel: Kernel,
         arriving: Side,
     ) -> Self {
-        Self { room: Room::Reduction { into, other, kernel, arriving }, len }
+        let room = match arriving {
+            Side::Left => Room::LeftOperand { into, right: other, kernel },
+            Side::Right => Room::RightOperand { into, left: other, kernel },
+        };
+        Self { room, len }
     }
 
     /// Its length in bytes.
@@ -177,7 +182,7 @@ impl ReceiveBuffer {
     }
 
     /// Takes the bytes of a message from `offset` on, and ignores any that do not fit.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&mut self, offset: usize, bytes: &[u8]) {
         let len = bytes.len().min(self.len.saturating_sub(offset));
         if len == 0 {
@@ -190,11 +195,11 @@ impl ReceiveBuffer {
                     copy_short(slice::from_raw_parts_mut(start.add(offset), len), &bytes[..len])
                 }
                 Room::Layout(layout) => (*layout).unpack(offset, &bytes[..len]),
-                Room::Reduction { into, other, kernel, arriving: Side::Left } => {
-                    kernel(into.add(offset), bytes.as_ptr(), other.add(offset), len);
+                Room::LeftOperand { into, right, kernel } => {
+                    kernel(into.add(offset), bytes.as_ptr(), right.add(offset), len);
                 }
-                Room::Reduction { into, other, kernel, arriving: Side::Right } => {
-                    kernel(into.add(offset), other.add(offset), bytes.as_ptr(), len);
+                Room::RightOperand { into, left, kernel } => {
+                    kernel(into.add(offset), left.add(offset), bytes.as_ptr(), len);
                 }
             }
         }

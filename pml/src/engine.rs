@@ -7,7 +7,7 @@ use crate::buffer::{ReceiveBuffer, SendBuffer};
 use crate::credit::Credits;
 use crate::envelope::{Context, Envelope, Pattern, Signature, Tag};
 use crate::receive::{CREDIT_BYTES, Receiver};
-use crate::request::{Direction, Failure, Matched, Mode, Outcome, Request, Retries, Site, Started};
+use crate::request::{Direction, Failure, Matched, Mode, Outcome, Request, Retries, Site};
 use crate::send::Sender;
 use crate::wire::{self, Frame, Violation};
 
@@ -66,7 +66,7 @@ impl Pml {
         }
     }
 
-    /// Starts a send. If it is pending, [`write`](Self::write) has work.
+    /// Starts a send. `None` means that it has completed. Otherwise [`write`](Self::write) has work.
     #[inline(always)]
     pub fn send(
         &mut self,
@@ -75,7 +75,7 @@ impl Pml {
         buffer: SendBuffer,
         mode: Mode,
         site: Site,
-    ) -> Started {
+    ) -> Option<Request> {
         let Route { context, peer, tag, signature } = route;
         let envelope = Envelope { context, peer, tag, signature, len: buffer.size() as u64 };
         self.sender.send((outlet, &mut self.agenda), envelope, buffer, mode, site)
@@ -88,8 +88,11 @@ impl Pml {
 
     /// Starts a receive.
     #[inline(always)]
-    pub fn receive(&mut self, pattern: Pattern, buffer: ReceiveBuffer, site: Site) -> Started {
-        self.receiver.receive(&mut self.agenda, pattern, buffer, site)
+    pub fn receive(&mut self, pattern: Pattern, buffer: ReceiveBuffer, site: Site) -> Request {
+        Request::new(
+            Direction::Receive,
+            self.receiver.receive(&mut self.agenda, pattern, buffer, site),
+        )
     }
 
     /// The message that a receive with this pattern would get, if one is known.
@@ -109,43 +112,47 @@ impl Pml {
     }
 
     /// Starts to receive the message that a matched probe found.
-    pub fn receive_matched(&mut self, matched: Matched, buffer: ReceiveBuffer) -> Started {
-        self.receiver.receive_matched(&mut self.agenda, matched, buffer)
+    pub fn receive_matched(&mut self, matched: Matched, buffer: ReceiveBuffer) -> Request {
+        Request::new(
+            Direction::Receive,
+            self.receiver.receive_matched(&mut self.agenda, matched, buffer),
+        )
     }
 
     /// Whether the request has ended.
-    #[inline]
+    #[inline(always)]
     pub fn is_done(&self, request: Request) -> bool {
-        match request {
-            Request(Direction::Send, send) => self.sender.is_done(send),
-            Request(Direction::Receive, receive) => self.receiver.is_done(receive),
+        match request.parts() {
+            (Direction::Send, send) => self.sender.is_done(send),
+            (Direction::Receive, receive) => self.receiver.is_done(receive),
         }
     }
 
-    /// If the request has ended: forgets it, gives its buffer back, and says how it went.
+    /// Forgets a request that has ended, gives its buffer back, and says how it went.
     #[inline(always)]
-    pub fn try_finish(&mut self, request: Request) -> Option<Outcome> {
-        self.is_done(request).then(|| match request {
-            Request(Direction::Send, send) => self.sender.finish(send),
-            Request(Direction::Receive, receive) => self.receiver.finish(receive),
-        })
+    pub fn finish(&mut self, request: Request) -> Outcome {
+        assert!(self.is_done(request), "a request is finished only once it has ended");
+        match request.parts() {
+            (Direction::Send, send) => self.sender.finish(send),
+            (Direction::Receive, receive) => self.receiver.finish(receive),
+        }
     }
 
-    /// Forgets the request and gives its buffer back, if no peer can know of it. Otherwise it
-    /// returns `false`, and the request goes on to its end.
+    /// Ends the request at once if no peer can know of it, and says whether it did. Either way the
+    /// request must still be finished.
     pub fn cancel(&mut self, request: Request) -> bool {
-        match request {
-            Request(Direction::Send, send) => self.sender.cancel(&mut self.agenda, send),
-            Request(Direction::Receive, receive) => self.receiver.cancel(receive),
+        match request.parts() {
+            (Direction::Send, send) => self.sender.cancel(&mut self.agenda, send),
+            (Direction::Receive, receive) => self.receiver.cancel(receive),
         }
     }
 
     /// The peer that the request waits for, unless any will do, and where it was started.
     #[inline]
     pub fn awaited(&self, request: Request) -> (Option<Peer>, Site) {
-        match request {
-            Request(Direction::Send, send) => self.sender.awaited(send),
-            Request(Direction::Receive, receive) => self.receiver.awaited(receive),
+        match request.parts() {
+            (Direction::Send, send) => self.sender.awaited(send),
+            (Direction::Receive, receive) => self.receiver.awaited(receive),
         }
     }
 

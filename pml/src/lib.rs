@@ -32,4 +32,4 @@ pub use credit::{CELL_BYTES, EAGER_MAX};
 pub use engine::{BUDGET_MAX, PEER_BYTES, Pml, Route, Usage};
 pub use envelope::{Context, Envelope, Lane, Pattern, Signature, Tag};
 pub use receive::CREDIT_BYTES;
-pub use request::{Failure, Matched, Mode, Outcome, Request, Retries, Site, Started};
+pub use request::{Failure, Matched, Mode, Outcome, Request, Retries, Site};

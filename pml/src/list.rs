@@ -2,8 +2,6 @@
 
 use std::ops::{Index, IndexMut};
 
-use slab::Slab;
-
 use crate::envelope::Pattern;
 
 /// A node's place in its [`Nodes`].
@@ -24,50 +22,73 @@ pub struct Node<T, const CHAINS: usize> {
     /// Its turn in the last queue that it joined.
     pub number: u64,
     pub order: Neighbours,
-    /// `ALONE` until it is indexed, since a chain is a circle.
+
     pub chains: [Neighbours; CHAINS],
     pub value: T,
 }
 
+/// The number of a node that is not in use.
+const FREE: u64 = u64::MAX;
+
 /// A free list of nodes. It allocates only to grow past all that it has ever held.
-pub struct Nodes<T, const CHAINS: usize>(Slab<Node<T, CHAINS>>);
+///
+/// Nodes are filled and read in place. Moving one whole, as a slab does, reads back fields that
+/// were written a moment ago in other widths, and stalls the processor for longer than a match.
+pub struct Nodes<T, const CHAINS: usize> {
+    nodes: Vec<Node<T, CHAINS>>,
+    free: Vec<Id>,
+}
 
 impl<T, const CHAINS: usize> Nodes<T, CHAINS> {
+    /// What each node costs.
+    pub const BYTES: usize = size_of::<Node<T, CHAINS>>() + size_of::<Id>();
+
     /// Reserves room, which stays untouched until it is used.
     pub fn with_capacity(capacity: usize) -> Self {
-        Self(Slab::with_capacity(capacity))
+        Self { nodes: Vec::with_capacity(capacity), free: Vec::with_capacity(capacity) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, pattern: Pattern, value: T) -> Id {
-        let id = self.0.insert(Node {
-            pattern,
-            number: 0,
-            order: ALONE,
-            chains: [ALONE; CHAINS],
-            value,
-        });
+        let Some(id) = self.free.pop() else { return self.grow(pattern, value) };
+        let node = &mut self[id];
+        (node.pattern, node.number, node.value) = (pattern, 0, value);
+        id
+    }
+
+    #[cold]
+    fn grow(&mut self, pattern: Pattern, value: T) -> Id {
+        let id = self.nodes.len();
         assert!(id < NONE as usize, "more than {NONE} requests are outstanding");
+        self.nodes.push(Node { pattern, number: 0, order: ALONE, chains: [ALONE; CHAINS], value });
+        self.free.reserve(self.nodes.len());
         id as Id
     }
 
-    #[inline]
-    pub fn remove(&mut self, id: Id) -> Node<T, CHAINS> {
-        self.0.remove(id as usize)
+    /// Frees a node, and shows it one last time.
+    #[inline(always)]
+    pub fn remove(&mut self, id: Id) -> &Node<T, CHAINS> {
+        assert!(
+            std::mem::replace(&mut self[id].number, FREE) != FREE,
+            "a request is finished once"
+        );
+        self.free.push(id);
+        &self[id]
     }
 
+    /// The node with this id, if it is in use.
     #[inline]
     pub fn get(&self, id: Id) -> Option<&Node<T, CHAINS>> {
-        self.0.get(id as usize)
+        self.nodes.get(id as usize).filter(|node| node.number != FREE)
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.nodes.len() - self.free.len()
     }
 
     /// The nodes that `wanted` picks.
     pub fn select(&self, wanted: impl Fn(&Node<T, CHAINS>) -> bool) -> Vec<Id> {
-        self.0.iter().filter(|(_, node)| wanted(node)).map(|(id, _)| id as Id).collect()
+        (0..self.nodes.len() as Id).filter(|&id| self.get(id).is_some_and(&wanted)).collect()
     }
 }
 
@@ -76,14 +97,14 @@ impl<T, const CHAINS: usize> Index<Id> for Nodes<T, CHAINS> {
 
     #[inline]
     fn index(&self, id: Id) -> &Self::Output {
-        &self.0[id as usize]
+        &self.nodes[id as usize]
     }
 }
 
 impl<T, const CHAINS: usize> IndexMut<Id> for Nodes<T, CHAINS> {
     #[inline]
     fn index_mut(&mut self, id: Id) -> &mut Self::Output {
-        &mut self.0[id as usize]
+        &mut self.nodes[id as usize]
     }
 }
 
@@ -114,7 +135,7 @@ impl List {
         some(self.last)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push<T, const CHAINS: usize>(&mut self, nodes: &mut Nodes<T, CHAINS>, id: Id) {
         nodes[id].order = Neighbours { previous: self.last, next: NONE };
         match std::mem::replace(&mut self.last, id) {
@@ -123,7 +144,7 @@ impl List {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove<T, const CHAINS: usize>(&mut self, nodes: &mut Nodes<T, CHAINS>, id: Id) {
         let Neighbours { previous, next } = nodes[id].order;
         match previous {

@@ -71,14 +71,14 @@ impl<const CHAINS: usize> Queue<CHAINS> {
         self.oldest().is_none()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push<T>(&mut self, nodes: &mut Nodes<T, CHAINS>, id: Id) {
         nodes[id].number = self.next_number;
         self.next_number += 1;
         self.order.push(nodes, id);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove<T>(&mut self, nodes: &mut Nodes<T, CHAINS>, id: Id) {
         self.order.remove(nodes, id);
         for class in 0..CHAINS {
@@ -100,7 +100,7 @@ impl<const CHAINS: usize> Queue<CHAINS> {
     }
 
     /// Among messages: the oldest that `pattern` accepts and that is `eligible`.
-    #[inline]
+    #[inline(always)]
     pub fn find_message<T>(
         &mut self,
         nodes: &mut Nodes<T, CHAINS>,
@@ -108,12 +108,12 @@ impl<const CHAINS: usize> Queue<CHAINS> {
         eligible: impl Fn(&Node<T, CHAINS>) -> bool,
     ) -> Option<Id> {
         self.glance(nodes, |node| pattern.accepts(&node.pattern) && eligible(node))
-            .unwrap_or_else(|| self.look_up(nodes, pattern.class(), pattern, &eligible))
+            .unwrap_or_else(|| self.look_up(nodes, pattern.class(), &{ *pattern }, &eligible))
     }
 
     /// Among receives: the oldest that accepts `message` and that is `eligible`. `posted` counts
     /// the entries of each class.
-    #[inline]
+    #[inline(always)]
     pub fn find_receive<T>(
         &mut self,
         nodes: &mut Nodes<T, CHAINS>,
@@ -134,7 +134,7 @@ impl<const CHAINS: usize> Queue<CHAINS> {
     }
 
     /// The answer to a search, if the oldest few entries settle it.
-    #[inline]
+    #[inline(always)]
     fn glance<T>(
         &self,
         nodes: &Nodes<T, CHAINS>,

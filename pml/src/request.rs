@@ -10,28 +10,27 @@ use crate::list::Id;
 /// Where in the program an operation was started.
 pub type Site = &'static Location<'static>;
 
-/// An operation in progress. It names engine state until it is finished or cancelled, once.
+/// An operation in progress. It names engine state until it is finished, once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Request(pub(crate) Direction, pub(crate) Id);
-
-impl Request {
-    /// The request as a number below 2^33, to put in another language's handle.
-    #[inline]
-    pub fn to_bits(self) -> u64 {
-        u64::from(self.1) << 1 | self.0 as u64
-    }
-
-    /// The inverse of [`to_bits`](Self::to_bits).
-    #[inline]
-    pub fn from_bits(bits: u64) -> Self {
-        Self(if bits & 1 == 0 { Direction::Send } else { Direction::Receive }, (bits >> 1) as Id)
-    }
-}
+#[must_use]
+pub struct Request(u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
     Send,
     Receive,
+}
+
+impl Request {
+    #[inline(always)]
+    pub(crate) fn new(direction: Direction, id: Id) -> Self {
+        Self(u64::from(id) << 1 | direction as u64)
+    }
+
+    #[inline(always)]
+    pub(crate) fn parts(self) -> (Direction, Id) {
+        (if self.0 & 1 == 0 { Direction::Send } else { Direction::Receive }, (self.0 >> 1) as Id)
+    }
 }
 
 /// A message that a matched probe has taken out of matching, and that has no buffer yet.
@@ -57,16 +56,8 @@ pub enum Failure {
     },
     /// The link to this peer is gone.
     PeerLost(Peer),
-}
-
-/// What came of starting an operation.
-#[derive(Debug)]
-#[must_use]
-pub enum Started {
-    /// It has already ended, and its buffer is the caller's again.
-    Done(Outcome),
-    /// It will end during progress.
-    Pending(Request),
+    /// It was withdrawn before it had been matched.
+    Cancelled,
 }
 
 /// When a send may complete.

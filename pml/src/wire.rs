@@ -1,11 +1,13 @@
-//! The frames of the protocol, and their layout as heads of 8 to 40 bytes in the host's byte order.
+//! The frames of the protocol, and their layout as heads of 8 to 40 bytes in little-endian order.
 
-use bytemuck::{Pod, Zeroable, bytes_of, pod_read_unaligned};
+use bytemuck::{Pod, Zeroable, pod_read_unaligned};
 use weir_btl::Peer;
 
 use crate::credit::Credits;
 use crate::envelope::{Context, Envelope, Lane, Pattern, Signature, Tag};
 use crate::list::Id;
+
+const _: () = assert!(cfg!(target_endian = "little"), "weir runs on little-endian machines");
 
 /// A batch of asks. Answers from an earlier one than the receiver's current round are ignored.
 pub type Round = u32;
@@ -145,9 +147,17 @@ impl Head {
         (tag.0 <= Tag::MAX.0).then_some(Envelope { context, peer, tag, signature, len })
     }
 
-    #[inline]
-    pub fn bytes(&self) -> &[u8] {
-        &bytes_of(self)[..length_of(self.kind)]
+    /// The head as words, and how many of their bytes it has.
+    ///
+    /// A transport copies a head at once, and a load that spans several recent stores must wait
+    /// for them all, which here means for the previous frame's cache miss.
+    #[inline(always)]
+    pub fn words(self) -> ([u64; 5], usize) {
+        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        let first = pair(u32::from(self.kind) | u32::from(self.flag) << 16, self.word);
+        let words =
+            [first, self.wide, pair(self.extra, self.id), self.len, pair(self.round, self.turn)];
+        (words, length_of(self.kind))
     }
 
     #[inline]

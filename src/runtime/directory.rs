@@ -149,8 +149,11 @@ impl Directory {
         }
     }
 
-    /// Tells the launcher to end the job.
+    /// Tells the launcher to end the job, and the user why unless the launcher will.
     pub fn abort(&mut self, code: i32, message: &str) {
+        if !self.client.as_ref().is_some_and(|client| client.shows_abort_message(message)) {
+            crate::job::report(format_args!("rank {}: {message}", self.position().rank));
+        }
         if let Some(client) = &mut self.client {
             client.abort(code, message);
         }
@@ -160,7 +163,7 @@ impl Directory {
 /// Without its launcher a job is over, and nothing may outlive it.
 fn or_exit<T>(result: Result<T, Error>) -> T {
     result.unwrap_or_else(|error| {
-        eprintln!("weir: {error}");
+        crate::job::report(error);
         crate::job::exit_now(1)
     })
 }

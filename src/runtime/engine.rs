@@ -93,9 +93,9 @@ impl Engine {
         if self.orphans.len() <= 2 * self.orphans_kept {
             return vec![];
         }
-        let ended =
-            self.orphans.extract_if(.., |(request, _)| self.pml.try_finish(*request).is_some());
-        let unneeded = ended.map(|(_, memory)| memory).collect();
+        let ended = self.orphans.extract_if(.., |(request, _)| self.pml.is_done(*request));
+        let (requests, unneeded): (Vec<_>, _) = ended.unzip();
+        requests.into_iter().for_each(|request| _ = self.pml.finish(request));
         self.orphans_kept = self.orphans.len();
         unneeded
     }

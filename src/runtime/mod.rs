@@ -27,7 +27,7 @@ pub use self::engine::Engine;
 use self::helper::Helper;
 pub use self::loopback::Loopback;
 use self::router::Router;
-pub use self::wait::Poll;
+pub use self::wait::ShutDown;
 pub use self::waiters::Awaited;
 use crate::config::Config;
 

@@ -4,11 +4,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use weir_btl::Scope;
+use weir_pml::Request;
 
 use super::lock::Guard;
 use super::waiters::Lookout;
 use super::{Awaited, Call, Engine};
-use crate::ErrorKind;
 
 /// Fruitless polls before the first yield: a few microseconds, which covers a round trip.
 const SPINS: u32 = 256;
@@ -26,11 +26,8 @@ const YIELD_TIME: Duration = Duration::from_millis(1);
 /// A caller that polls this often in vain is as stuck as one that is about to sleep.
 const POLLS_A_STALL: u32 = 1024;
 
-/// Whether a wait is over.
-pub enum Poll<T> {
-    Ready(T),
-    Pending(Awaited),
-}
+/// The engine has closed, so the wait would never end.
+pub struct ShutDown;
 
 /// How far a wait has backed off since it last achieved anything.
 #[derive(Default)]
@@ -41,24 +38,27 @@ struct Backoff {
 }
 
 impl Call<'_> {
-    /// Runs the progress loop until `check` is ready.
+    /// Runs the progress loop until `check` has nothing more to wait for.
     #[inline(always)]
-    pub fn wait<T>(
+    pub fn wait(
         &mut self,
-        mut check: impl FnMut(&mut Engine) -> Poll<T>,
-    ) -> Result<T, ErrorKind> {
+        mut check: impl FnMut(&mut Engine) -> Option<Awaited>,
+    ) -> Result<(), ShutDown> {
         let mut was_relieved = false;
-        loop {
-            let awaited = match check(&mut self.engine) {
-                Poll::Ready(value) => return Ok(value),
-                Poll::Pending(awaited) => awaited,
-            };
+        while let Some(awaited) = check(&mut self.engine) {
             let scope = awaited.scope(&self.engine.pml);
             if !self.engine.progress(scope) {
                 self.idle(awaited, scope, &mut was_relieved)?;
             }
             self.share();
         }
+        Ok(())
+    }
+
+    /// Runs the progress loop until `request` has ended.
+    #[inline(never)]
+    pub fn wait_for(&mut self, request: Request) -> Result<(), ShutDown> {
+        self.wait(|engine| (!engine.pml.is_done(request)).then_some(Awaited::Request(request)))
     }
 
     /// Looks after the other threads, however long this one stays busy.
@@ -79,7 +79,7 @@ impl Call<'_> {
         awaited: Awaited,
         scope: Scope,
         was_relieved: &mut bool,
-    ) -> Result<(), ErrorKind> {
+    ) -> Result<(), ShutDown> {
         self.engine.router.flush();
         let (news, mut backoff) = (self.engine.pml.news(), Backoff::default());
         while !self.engine.is_closed {
@@ -109,7 +109,7 @@ impl Call<'_> {
                 return Ok(());
             }
         }
-        Err(ErrorKind::ShutDown)
+        Err(ShutDown)
     }
 
     fn yield_core(&mut self) -> bool {

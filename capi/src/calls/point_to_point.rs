@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use weir::raw::{Mode, Outgoing, ReceiveBuffer, Started, Wanted};
+use weir::raw::{Mode, Outgoing, ReceiveBuffer, Wanted};
 
 use crate::abi::{CommHandle, Count, DatatypeHandle, RequestHandle};
 use crate::buffer::{Buffer, Region};
@@ -38,8 +38,8 @@ impl Send {
         let request = request.required()?;
         let mut session = self.comm.session();
         request.set(match self.message.map(|message| session.start_send(message)).transpose()? {
-            None | Some(Started::Done(Ok(_))) => SENT,
-            Some(started) => request::track(&mut session, started, self.comm.origin, Outcome::of),
+            None | Some(None) => SENT,
+            Some(Some(started)) => request::track(&mut session, started, self.comm.origin),
         });
         Ok(())
     }
@@ -51,15 +51,14 @@ impl Send {
         let receive = wanted.map(|wanted| session.start_receive(wanted, room)).transpose()?;
         if let Some(Err(error)) = self.message.map(|message| session.send(message)) {
             // The buffer is about to be the caller's again, so the receive must end too.
-            if let Some(Started::Pending(request)) = receive
-                && !session.cancel(request)
-            {
+            if let Some(request) = receive {
+                session.cancel(request);
                 drop(session.wait(request));
             }
             return Err(error.into());
         }
         Ok(match receive {
-            Some(started) => Outcome::of(session.complete(started)),
+            Some(started) => Outcome::of(session.wait(started)),
             None => Outcome::FROM_PROC_NULL,
         })
     }
@@ -154,7 +153,7 @@ pub fn irecv(
     request.set(match wanted {
         Some(wanted) => {
             let started = session.start_receive(wanted, room)?;
-            request::track(&mut session, started, comm.origin, Outcome::of)
+            request::track(&mut session, started, comm.origin)
         }
         None => request::track_ended(&mut session, Outcome::FROM_PROC_NULL),
     });

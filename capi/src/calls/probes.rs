@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 
 use slab::Slab;
-use weir::raw::{Matched, Session, Started};
+use weir::raw::{Matched, Request, Session};
 
 use crate::abi::*;
 use crate::buffer::{Buffer, Region};
@@ -93,7 +93,7 @@ fn start(
     world: &mut Session,
     message: Out<MessageHandle>,
     room: Region,
-) -> Result<Option<(Started, Origin)>> {
+) -> Result<Option<(Request, Origin)>> {
     let message = message.required()?;
     let handle = message.get();
     let found = MATCHED.get(world).try_remove(handle.index());
@@ -114,7 +114,7 @@ pub fn mrecv(
     let room = buf.region(datatype.bytes(count)?)?;
     let mut world = MPI_COMM_WORLD.get()?.session();
     let outcome = match start(&mut world, message, room)? {
-        Some((started, origin)) => Outcome::of_world(world.complete(started), origin),
+        Some((started, origin)) => Outcome::of_world(world.wait(started), origin),
         None => Outcome::FROM_PROC_NULL,
     };
     outcome.report(status.optional())
@@ -130,9 +130,7 @@ pub fn imrecv(
     let (room, request) = (buf.region(datatype.bytes(count)?)?, request.required()?);
     let mut world = MPI_COMM_WORLD.get()?.session();
     request.set(match start(&mut world, message, room)? {
-        Some((started, origin)) => {
-            request::track(&mut world, started, origin, |ended| Outcome::of_world(ended, origin))
-        }
+        Some((started, origin)) => request::track(&mut world, started, origin),
         None => request::track_ended(&mut world, Outcome::FROM_PROC_NULL),
     });
     Ok(())

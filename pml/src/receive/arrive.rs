@@ -81,7 +81,7 @@ impl Receiver {
     ) -> Result<Option<Id>, Violation> {
         let lane = envelope.context.lane() as usize;
         if !self.probes.is_empty() {
-            self.forget_sightings_of(envelope);
+            self.forget_sightings_of(&{ *envelope });
         }
         let source = self.sources.get_mut(envelope.peer).ok_or(Violation)?;
         source.flows[lane].window.spend(cost)?;
@@ -120,7 +120,7 @@ impl Receiver {
             None => {
                 // A probe may be waiting for it.
                 self.completions += 1;
-                Reading::IntoStore { message: self.store.insert(&envelope, None), left: len }
+                Reading::IntoStore { message: self.store.insert(envelope, None), left: len }
             }
         };
         self.begin_reading(envelope.peer, reading, first)
@@ -141,7 +141,7 @@ impl Receiver {
                 &[],
             );
         } else {
-            self.store.insert(&envelope, Some(send));
+            self.store.insert(envelope, Some(send));
             self.completions += 1;
         }
         Ok(())

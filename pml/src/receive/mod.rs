@@ -21,7 +21,7 @@ use crate::buffer::ReceiveBuffer;
 use crate::credit::Credits;
 use crate::envelope::{Envelope, Lane, Pattern, Signature};
 use crate::list::{Id, List, Node, Nodes};
-use crate::request::{Direction, Failure, Outcome, Request, Site, Started};
+use crate::request::{Failure, Outcome, Site};
 
 /// Collectives get this part of the budget. They have few messages in flight unless they flood.
 const COLLECTIVE_PART: u32 = 4;
@@ -62,6 +62,14 @@ enum State {
     },
     Done,
     Lost,
+    Cancelled,
+}
+
+impl State {
+    #[inline]
+    fn has_ended(&self) -> bool {
+        matches!(self, Self::Done | Self::Lost | Self::Cancelled)
+    }
 }
 
 impl Incoming {
@@ -76,15 +84,6 @@ impl Node<Incoming, 1> {
     fn match_with(&mut self, envelope: &Envelope) {
         (self.pattern, self.value.signature, self.value.len) =
             (envelope.pattern(), envelope.signature, envelope.len);
-    }
-}
-
-#[inline]
-fn outcome(envelope: Envelope, capacity: usize) -> Outcome {
-    if envelope.len <= capacity as u64 {
-        Ok(envelope)
-    } else {
-        Err(Failure::Truncated { envelope, capacity })
     }
 }
 
@@ -151,18 +150,17 @@ impl Receiver {
         pattern: Pattern,
         buffer: ReceiveBuffer,
         site: Site,
-    ) -> Started {
+    ) -> Id {
+        let receive = self.receives.insert(pattern, Incoming::new(buffer, State::Posted, site));
         if let Some(message) = self.store.find(&pattern) {
             self.store.set_aside(message);
-            return self.take_stored(agenda, message, buffer, site);
+            self.take_stored(agenda, message, receive);
+        } else if self.lost_source(&pattern).is_some() {
+            self.receives[receive].value.state = State::Lost;
+        } else {
+            self.post(agenda, pattern, receive);
         }
-        if let Some(peer) = self.lost_source(&pattern) {
-            return Started::Done(Err(Failure::PeerLost(peer)));
-        }
-        Started::Pending(Request(
-            Direction::Receive,
-            self.post(agenda, pattern, Incoming::new(buffer, State::Posted, site)),
-        ))
+        receive
     }
 
     #[inline]
@@ -176,8 +174,8 @@ impl Receiver {
     }
 
     #[inline(always)]
-    fn post(&mut self, agenda: &mut Agenda, pattern: Pattern, incoming: Incoming) -> Id {
-        let (lane, receive) = (pattern.lane() as usize, self.receives.insert(pattern, incoming));
+    fn post(&mut self, agenda: &mut Agenda, pattern: Pattern, receive: Id) {
+        let lane = pattern.lane() as usize;
         self.posted[lane].push(&mut self.receives, receive);
         if self.reserves[lane].has_holders() {
             match pattern.source() {
@@ -185,48 +183,37 @@ impl Receiver {
                 None => self.reserves[lane].begin_visits(),
             }
         }
-        receive
     }
 
     /// Receives a message that has been set aside in the store.
-    fn take_stored(
-        &mut self,
-        agenda: &mut Agenda,
-        message: Id,
-        mut buffer: ReceiveBuffer,
-        site: Site,
-    ) -> Started {
+    #[inline(never)]
+    fn take_stored(&mut self, agenda: &mut Agenda, message: Id, receive: Id) {
         let envelope = self.store.envelope(message);
-        let (taken, cost) = self.store.take(message, &mut buffer);
+        self.receives[receive].match_with(&envelope);
+        let (taken, cost) = self.store.take(message, &mut self.receives[receive].value.buffer);
         let source = self.sources.get_mut(envelope.peer).expect("it sent this message");
         source.free(agenda, &envelope, cost);
         if source.lost {
             // No grant will ever take this credit, however little, so the reserve must.
             agenda.add(envelope.peer);
         }
-        if matches!(taken, Taken::Copied(copied) if copied as u64 == envelope.len) {
-            return Started::Done(outcome(envelope, buffer.size()));
-        }
-        if source.lost {
-            return Started::Done(Err(Failure::PeerLost(envelope.peer)));
-        }
-        let receive =
-            self.receives.insert(envelope.pattern(), Incoming::new(buffer, State::Posted, site));
-        self.receives[receive].match_with(&envelope);
-        match taken {
-            Taken::Remote(send) => source.owe_claim(&mut self.receives, agenda, receive, send, &[]),
-            Taken::Copied(filled) => {
-                let wanted = envelope.len as usize;
-                self.receives[receive].value.state = State::Filling { filled, wanted };
-                source.reading = Reading::IntoReceive { receive, left: wanted - filled };
+        let wanted = envelope.len as usize;
+        self.receives[receive].value.state = match taken {
+            Taken::Copied(copied) if copied == wanted => State::Done,
+            _ if source.lost => State::Lost,
+            Taken::Remote(send) => {
+                return source.owe_claim(&mut self.receives, agenda, receive, send, &[]);
             }
-        }
-        Started::Pending(Request(Direction::Receive, receive))
+            Taken::Copied(filled) => {
+                source.reading = Reading::IntoReceive { receive, left: wanted - filled };
+                State::Filling { filled, wanted }
+            }
+        };
     }
 
     #[inline]
     pub fn is_done(&self, receive: Id) -> bool {
-        matches!(self.receives[receive].value.state, State::Done | State::Lost)
+        self.receives[receive].value.state.has_ended()
     }
 
     #[inline]
@@ -234,12 +221,15 @@ impl Receiver {
         (self.receives[receive].pattern.source(), self.receives[receive].value.site)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self, receive: Id) -> Outcome {
         let Node { pattern, value, .. } = self.receives.remove(receive);
-        let envelope = pattern.envelope(value.signature, value.len);
+        let (envelope, capacity) =
+            (pattern.envelope(value.signature, value.len), value.buffer.size());
         match value.state {
-            State::Done => outcome(envelope, value.buffer.size()),
+            State::Done if envelope.len <= capacity as u64 => Ok(envelope),
+            State::Done => Err(Failure::Truncated { envelope, capacity }),
+            State::Cancelled => Err(Failure::Cancelled),
             _ => Err(Failure::PeerLost(envelope.peer)),
         }
     }
@@ -250,7 +240,8 @@ impl Receiver {
         if unmatched {
             self.posted[self.receives[receive].pattern.lane() as usize]
                 .remove(&mut self.receives, receive);
-            self.receives.remove(receive);
+            self.receives[receive].value.state = State::Cancelled;
+            self.completions += 1;
         }
         unmatched
     }
@@ -274,7 +265,7 @@ impl Receiver {
         self.forget_probes_of(peer);
         let needs_peer = |node: &Node<Incoming, 1>| {
             node.pattern.source() == Some(peer)
-                && !matches!(node.value.state, State::Done | State::SetAside(_))
+                && !matches!(node.value.state, State::Done | State::Cancelled | State::SetAside(_))
         };
         for receive in self.receives.select(needs_peer) {
             if self.receives[receive].value.state == State::Posted {
@@ -296,7 +287,7 @@ impl Receiver {
 
 impl Source {
     /// A pushed message has been matched, and needs its credit no more.
-    #[inline]
+    #[inline(always)]
     fn free(&mut self, agenda: &mut Agenda, envelope: &Envelope, cost: Credits) {
         let flow = &mut self.flows[envelope.context.lane() as usize];
         flow.window.free(cost);

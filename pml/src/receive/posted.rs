@@ -34,13 +34,13 @@ impl Posted {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, receives: &mut Receives, receive: Id) {
         self.by_class[receives[receive].pattern.class()] += 1;
         self.queue.push(receives, receive);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, receives: &mut Receives, receive: Id) {
         self.by_class[receives[receive].pattern.class()] -= 1;
         self.queue.remove(receives, receive);
@@ -63,7 +63,7 @@ impl Posted {
     }
 
     /// The receive that `message` would match.
-    #[inline]
+    #[inline(always)]
     pub fn first_receive(&mut self, receives: &mut Receives, message: &Pattern) -> Option<Id> {
         self.first(receives, message, |node| matches!(node.value.state, State::Posted))
     }
@@ -73,7 +73,7 @@ impl Posted {
         self.first(receives, message, |_| true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn first(
         &mut self,
         receives: &mut Receives,

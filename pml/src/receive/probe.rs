@@ -11,7 +11,7 @@ use crate::agenda::Agenda;
 use crate::buffer::ReceiveBuffer;
 use crate::envelope::{CLASSES, Envelope, Pattern};
 use crate::list::Id;
-use crate::request::{Direction, Failure, Matched, Request, Site, Started};
+use crate::request::{Failure, Matched, Site};
 use crate::wire::Round;
 
 /// A program that probes for ever-new patterns must not grow without bound. Past this many, all
@@ -119,21 +119,18 @@ impl Receiver {
         agenda: &mut Agenda,
         matched: Matched,
         buffer: ReceiveBuffer,
-    ) -> Started {
+    ) -> Id {
         let Matched { receive, envelope } = matched;
+        self.receives[receive].value.buffer = buffer;
         match (self.receives[receive].value.state, self.sources.get_mut(envelope.peer)) {
-            (State::SetAside(message), _) => {
-                let site = self.receives.remove(receive).value.site;
-                return self.take_stored(agenda, message, buffer, site);
-            }
+            (State::SetAside(message), _) => self.take_stored(agenda, message, receive),
             (State::OwesReserve(send) | State::Reserved(send), Some(source)) => {
-                self.receives[receive].value.buffer = buffer;
                 source.owe_claim(&mut self.receives, agenda, receive, send, &[]);
             }
             // Its sender has been lost, as finishing the request will say.
             _ => {}
         }
-        Started::Pending(Request(Direction::Receive, receive))
+        receive
     }
 
     fn find(
@@ -161,11 +158,10 @@ impl Receiver {
                 if self.probes.0.len() >= PATTERNS_MAX {
                     self.forget_probes(|_, _| true);
                 }
-                let watch = self.post(
-                    agenda,
-                    pattern,
-                    Incoming::new(ReceiveBuffer::EMPTY, State::Watching, site),
-                );
+                let watch = self
+                    .receives
+                    .insert(pattern, Incoming::new(ReceiveBuffer::EMPTY, State::Watching, site));
+                self.post(agenda, pattern, watch);
                 self.probes.0.insert(pattern, Probe::Watching(watch));
             }
             _ => {}
@@ -208,6 +204,7 @@ impl Receiver {
         for (_, probe) in probes.extract_if(|pattern, probe| unwanted(pattern, probe)) {
             if let Probe::Watching(watch) = probe {
                 self.cancel(watch);
+                self.receives.remove(watch);
             }
         }
         self.probes.0 = probes;

@@ -1,18 +1,17 @@
 //! Messages that arrived before their receives: the memory that the budget pays for.
 
-use slab::Slab;
+use weir_btl::copy_short;
 
 use crate::buffer::ReceiveBuffer;
 use crate::credit::{CELL_BYTES, Credits};
 use crate::envelope::{CLASSES, Envelope, Pattern, Signature};
-use crate::list::{Id, NONE, Node, Nodes};
+use crate::list::{Id, NONE, Nodes};
 use crate::queue::{INDEX_BYTES_MAX, Queue};
 
 /// What the budget is charged for each credit.
-pub const CREDIT_BYTES: usize = size_of::<Node<Stored, CLASSES>>() // an envelope
+pub const CREDIT_BYTES: usize = Nodes::<Stored, CLASSES>::BYTES // an envelope
     + CLASSES * INDEX_BYTES_MAX // its entries in the index
-    + size_of::<Cell>() // a cell of payload
-    + 2 * size_of::<usize>(); // the free lists' own marks on the envelope and the cell
+    + size_of::<Cell>(); // a cell of payload
 
 /// The patterns that the index has room for from the start: enough for a gather on a full host.
 const PATTERNS_AT_START: usize = 256;
@@ -20,6 +19,33 @@ const PATTERNS_AT_START: usize = 256;
 struct Cell {
     bytes: [u8; CELL_BYTES],
     next: Id,
+}
+
+/// A free list of cells. A message's cells are a chain, which is freed in one step.
+struct Cells {
+    all: Vec<Cell>,
+    first_free: Id,
+    used: usize,
+}
+
+impl Cells {
+    #[inline]
+    fn allocate(&mut self) -> Id {
+        self.used += 1;
+        if self.first_free == NONE {
+            self.all.push(Cell { bytes: [0; CELL_BYTES], next: NONE });
+            return self.all.len() as Id - 1;
+        }
+        let next = self.all[self.first_free as usize].next;
+        std::mem::replace(&mut self.first_free, next)
+    }
+
+    fn free(&mut self, first: Id, last: Id, count: usize) {
+        if count > 0 {
+            self.all[last as usize].next = std::mem::replace(&mut self.first_free, first);
+            self.used -= count;
+        }
+    }
 }
 
 pub struct Stored {
@@ -46,7 +72,7 @@ pub enum Taken {
 
 pub struct Store {
     messages: Nodes<Stored, CLASSES>,
-    cells: Slab<Cell>,
+    cells: Cells,
     /// One for each lane.
     unmatched: [Queue<CLASSES>; 2],
 }
@@ -56,7 +82,7 @@ impl Store {
     pub fn new(credits: Credits) -> Self {
         Self {
             messages: Nodes::with_capacity(credits.0 as usize),
-            cells: Slab::with_capacity(credits.0 as usize),
+            cells: Cells { all: Vec::with_capacity(credits.0 as usize), first_free: NONE, used: 0 },
             unmatched: std::array::from_fn(|_| {
                 Queue::with_patterns(PATTERNS_AT_START.min(credits.0 as usize))
             }),
@@ -64,7 +90,7 @@ impl Store {
     }
 
     /// Stores an envelope whose data is `remote`, or else about to be appended.
-    pub fn insert(&mut self, envelope: &Envelope, remote: Option<Id>) -> Id {
+    pub fn insert(&mut self, envelope: Envelope, remote: Option<Id>) -> Id {
         let content = remote
             .map_or(Content::Here { first: NONE, last: NONE, arrived: 0 }, |send| {
                 Content::Remote { send }
@@ -84,21 +110,21 @@ impl Store {
         while !bytes.is_empty() {
             let offset = *arrived as usize % CELL_BYTES;
             if offset == 0 {
-                let cell = self.cells.insert(Cell { bytes: [0; CELL_BYTES], next: NONE }) as Id;
+                let cell = self.cells.allocate();
                 match std::mem::replace(last, cell) {
                     NONE => *first = cell,
-                    previous => self.cells[previous as usize].next = cell,
+                    previous => self.cells.all[previous as usize].next = cell,
                 }
             }
             let (now, later) = bytes.split_at(bytes.len().min(CELL_BYTES - offset));
-            self.cells[*last as usize].bytes[offset..][..now.len()].copy_from_slice(now);
+            copy_short(&mut self.cells.all[*last as usize].bytes[offset..][..now.len()], now);
             *arrived += now.len() as u32;
             bytes = later;
         }
     }
 
     /// The oldest unmatched message that `pattern` accepts.
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, pattern: &Pattern) -> Option<Id> {
         self.unmatched[pattern.lane() as usize].find_message(&mut self.messages, pattern, |_| true)
     }
@@ -118,14 +144,14 @@ impl Store {
         let Stored { len, content, .. } = self.messages.remove(id).value;
         match content {
             Content::Remote { send } => (Taken::Remote(send), Credits::ENVELOPE),
-            Content::Here { first: mut cell, arrived, .. } => {
-                let arrived = arrived as usize;
+            Content::Here { first, last, arrived } => {
+                let (arrived, mut cell) = (arrived as usize, first);
                 for offset in (0..arrived).step_by(CELL_BYTES) {
-                    let Cell { bytes, next } = &self.cells[cell as usize];
+                    let Cell { bytes, next } = &self.cells.all[cell as usize];
                     buffer.write(offset, &bytes[..CELL_BYTES.min(arrived - offset)]);
-                    let used = std::mem::replace(&mut cell, *next);
-                    self.cells.remove(used as usize);
+                    cell = *next;
                 }
+                self.cells.free(first, last, arrived.div_ceil(CELL_BYTES));
                 (Taken::Copied(arrived), Credits::for_eager(len as usize))
             }
         }
@@ -137,6 +163,6 @@ impl Store {
 
     /// The part of the budget that is in use.
     pub fn bytes(&self) -> usize {
-        self.messages.len().max(self.cells.len()) * CREDIT_BYTES
+        self.messages.len().max(self.cells.used) * CREDIT_BYTES
     }
 }

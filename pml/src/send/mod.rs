@@ -11,7 +11,7 @@ use crate::buffer::SendBuffer;
 use crate::credit::{Credits, EAGER_MAX};
 use crate::envelope::{Envelope, Lane, Signature};
 use crate::list::{Id, List, Node, Nodes};
-use crate::request::{Direction, Failure, Mode, Outcome, Request, Retries, Site, Started};
+use crate::request::{Direction, Failure, Mode, Outcome, Request, Retries, Site};
 use crate::wire::{ASKS_MAX, Ask, Backward, Forward, Round, Violation, require};
 
 /// Held messages are asked for with a tag or without, but always from one peer.
@@ -42,6 +42,14 @@ enum State {
     Finishing,
     Done,
     Lost,
+    Cancelled,
+}
+
+impl State {
+    #[inline]
+    fn has_ended(&self) -> bool {
+        matches!(self, Self::Done | Self::Lost | Self::Cancelled)
+    }
 }
 
 /// What the receiver has heard of a held message.
@@ -123,7 +131,7 @@ impl Sender {
         buffer: SendBuffer,
         mode: Mode,
         site: Site,
-    ) -> Started {
+    ) -> Option<Request> {
         let (len, mut pushed) = (buffer.size(), None);
         if let (true, cost) = terms(len, mode)
             && let Some(Channel { flows, under_way: None, .. }) =
@@ -135,32 +143,26 @@ impl Sender {
         {
             flow.spend(cost);
             if taken == len {
-                return Started::Done(Ok(envelope));
+                return None;
             }
             pushed = Some(taken);
         }
         let state = State::Held(Exposure::Unknown);
-        self.enqueue(
-            agenda,
-            envelope,
-            Outgoing { buffer, signature: envelope.signature, mode, state, site },
-            pushed,
-        )
+        let outgoing = Outgoing { buffer, signature: envelope.signature, mode, state, site };
+        let send = self.sends.insert(envelope.pattern(), outgoing);
+        self.enqueue(agenda, send, pushed);
+        Some(Request::new(Direction::Send, send))
     }
 
-    fn enqueue(
-        &mut self,
-        agenda: &mut Agenda,
-        envelope: Envelope,
-        outgoing: Outgoing,
-        pushed: Option<usize>,
-    ) -> Started {
+    #[inline(never)]
+    fn enqueue(&mut self, agenda: &mut Agenda, send: Id, pushed: Option<usize>) {
+        let (envelope, mode) = (self.sends[send].envelope(), self.sends[send].value.mode);
         let channel = self.channels.get_or_insert_with(envelope.peer, Channel::default);
         if channel.lost {
-            return Started::Done(Err(Failure::PeerLost(envelope.peer)));
+            self.sends[send].value.state = State::Lost;
+            return;
         }
-        let (len, mode) = (outgoing.buffer.size(), outgoing.mode);
-        let send = self.sends.insert(envelope.pattern(), outgoing);
+        let len = envelope.len as usize;
         channel.incomplete[envelope.context.lane() as usize] += 1;
         if let Some(taken) = pushed {
             self.sends[send].value.state = State::Finishing;
@@ -171,7 +173,6 @@ impl Sender {
             flow.hold(&mut self.sends, send);
         }
         agenda.add(envelope.peer);
-        Started::Pending(Request(Direction::Send, send))
     }
 
     pub fn is_backed_up(&self, peer: Peer) -> bool {
@@ -182,21 +183,21 @@ impl Sender {
 
     #[inline]
     pub fn is_done(&self, send: Id) -> bool {
-        matches!(self.sends[send].value.state, State::Done | State::Lost)
+        self.sends[send].value.state.has_ended()
     }
 
+    #[inline]
     pub fn awaited(&self, send: Id) -> (Option<Peer>, Site) {
         (self.sends[send].pattern.source(), self.sends[send].value.site)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self, send: Id) -> Outcome {
         let node = self.sends.remove(send);
-        let envelope = node.envelope();
-        if node.value.state == State::Done {
-            Ok(envelope)
-        } else {
-            Err(Failure::PeerLost(envelope.peer))
+        match node.value.state {
+            State::Done => Ok(node.envelope()),
+            State::Cancelled => Err(Failure::Cancelled),
+            _ => Err(Failure::PeerLost(node.envelope().peer)),
         }
     }
 
@@ -209,7 +210,7 @@ impl Sender {
         };
         channel.flows[context.lane() as usize].release(&mut self.sends, send);
         channel.complete(&mut self.sends[send], &mut self.completions);
-        self.sends.remove(send);
+        self.sends[send].value.state = State::Cancelled;
         agenda.add(peer);
         true
     }
@@ -265,7 +266,7 @@ impl Sender {
             Channel { lost: true, ..Channel::default() };
         for send in self
             .sends
-            .select(|node| node.pattern.source() == Some(peer) && node.value.state != State::Done)
+            .select(|node| node.pattern.source() == Some(peer) && !node.value.state.has_ended())
         {
             self.sends[send].value.state = State::Lost;
             self.completions += 1;
