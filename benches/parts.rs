@@ -8,8 +8,7 @@ use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_m
 use weir_btl::{Body, HEAD_MAX, Outlet, Peer, RetryLater, Sink};
 use weir_coll::{Element, Op, Reduction};
 use weir_pml::{
-    Context, Lane, Mode, Pattern, Pml, ReceiveBuffer, Request, Route, SendBuffer, Signature,
-    Started, Tag,
+    Context, Lane, Mode, Pattern, Pml, ReceiveBuffer, Request, Route, SendBuffer, Signature, Tag,
 };
 
 const CONTEXT: Context = Context::new(0, Lane::PointToPoint);
@@ -61,12 +60,12 @@ impl Rank {
         let route = Route { context: CONTEXT, peer: SELF, tag: Tag(tag), signature: Signature(0) };
         // SAFETY: the data is static.
         let buffer = unsafe { SendBuffer::new(DATA[..len].as_ptr(), len) };
-        pending(self.pml.send(&mut self.wire, route, buffer, Mode::Standard, Location::caller()))
+        self.pml.send(&mut self.wire, route, buffer, Mode::Standard, Location::caller())
     }
 
     /// The receive has no buffer, so this times no copying out.
     fn receive(&mut self, source: Option<Peer>, tag: u32) -> Option<Request> {
-        pending(self.pml.receive(
+        Some(self.pml.receive(
             Pattern::new(CONTEXT, source, Some(Tag(tag))),
             ReceiveBuffer::EMPTY,
             Location::caller(),
@@ -76,13 +75,9 @@ impl Rank {
     fn finish(&mut self, requests: [Option<Request>; 2]) {
         self.progress();
         for request in requests.into_iter().flatten() {
-            assert!(self.pml.try_finish(request).is_some());
+            _ = black_box(self.pml.finish(request));
         }
     }
-}
-
-fn pending(started: Started) -> Option<Request> {
-    if let Started::Pending(request) = started { Some(request) } else { None }
 }
 
 /// Every other receive has a wildcard.
@@ -125,7 +120,10 @@ fn free_lists(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("free lists");
     let mut rank = Rank::new(32 << 20);
     group.bench_function("request", |bencher| {
-        bencher.iter(|| rank.receive(None, 0).is_some_and(|request| rank.pml.cancel(request)));
+        bencher.iter(|| {
+            let request = rank.receive(None, 0).filter(|&request| rank.pml.cancel(request));
+            request.map(|request| rank.pml.finish(request))
+        });
     });
     for len in [8, DATA.len()] {
         group.bench_function(BenchmarkId::new("stored message", len), |bencher| {

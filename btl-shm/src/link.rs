@@ -73,11 +73,15 @@ impl Link {
     pub fn write_whole(&mut self, head: &[u8], body: &impl Body) {
         let label =
             Label { form: slot::WHOLE, head_len: head.len() as u8, body_len: body.size() as u16 };
-        self.writer.write(bytemuck::cast(label), |bytes: &mut [u8; SLOT_BYTES]| {
-            let (head_bytes, rest) = bytes.split_at_mut(head.len());
-            copy_short(head_bytes, head);
-            body.pack(0, &mut rest[..body.size()]);
-        });
+        self.writer.write(
+            bytemuck::cast(label),
+            #[inline(always)]
+            |bytes: &mut [u8; SLOT_BYTES]| {
+                let (head_bytes, rest) = bytes.split_at_mut(head.len());
+                head_bytes.copy_from_slice(head);
+                body.pack(0, &mut rest[..body.size()]);
+            },
+        );
     }
 
     /// Writes the piece of `body` that starts at `offset`, with the frame's head if it opens one.

@@ -92,9 +92,8 @@ pub fn copy_short(into: &mut [u8], from: &[u8]) {
     #[inline(always)]
     fn both_ends<const N: usize>(into: &mut [u8], from: &[u8]) {
         let tail = from.len() - N;
-        let ends: [[u8; N]; 2] = [0, tail].map(|at| bytemuck::pod_read_unaligned(&from[at..][..N]));
-        into[..N].copy_from_slice(&ends[0]);
-        into[tail..][..N].copy_from_slice(&ends[1]);
+        into[..N].copy_from_slice(&from[..N]);
+        into[tail..][..N].copy_from_slice(&from[tail..][..N]);
     }
     assert_eq!(into.len(), from.len());
     match from.len() {

@@ -51,6 +51,9 @@ pub struct SendBuffer {
 unsafe impl Send for SendBuffer {}
 
 impl SendBuffer {
+    /// No data at all.
+    pub const EMPTY: Self = Self { data: Data::Contiguous(std::ptr::dangling()), len: 0 };
+
     /// The `len` bytes at `start`.
     ///
     /// # Safety

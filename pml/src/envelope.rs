@@ -70,16 +70,16 @@ impl Envelope {
     /// The pattern that accepts only messages with this context, peer and tag.
     #[inline]
     pub fn pattern(&self) -> Pattern {
-        Pattern { context: self.context, peer: self.peer.0, tag: self.tag.0 }
+        Pattern::new(self.context, Some(self.peer), Some(self.tag))
     }
 }
 
-/// The messages that a receive or a probe accepts.
+/// The messages that a receive or a probe accepts. It is two words, so it travels in registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pattern {
     pub(crate) context: Context,
-    pub(crate) peer: u32,
-    pub(crate) tag: u32,
+    /// The peer in the high half, and the tag in the low. All ones in a half accepts anything.
+    selector: u64,
 }
 
 const ANY: u32 = u32::MAX;
@@ -92,57 +92,58 @@ impl Pattern {
     /// A pattern, with `None` for any source or any tag.
     #[inline]
     pub fn new(context: Context, source: Option<Peer>, tag: Option<Tag>) -> Self {
-        Self { context, peer: source.map_or(ANY, |peer| peer.0), tag: tag.map_or(ANY, |tag| tag.0) }
+        let (peer, tag) = (source.map_or(ANY, |peer| peer.0), tag.map_or(ANY, |tag| tag.0));
+        Self { context, selector: u64::from(peer) << 32 | u64::from(tag) }
+    }
+
+    #[inline]
+    fn peer(self) -> u32 {
+        (self.selector >> 32) as u32
+    }
+
+    /// Its tag as a frame carries it, wild or not.
+    #[inline]
+    pub(crate) fn tag(self) -> Tag {
+        Tag(self.selector as u32)
     }
 
     /// The only source that it accepts, if it has just one.
     #[inline]
-    pub fn source(&self) -> Option<Peer> {
-        (self.peer != ANY).then_some(Peer(self.peer))
+    pub fn source(self) -> Option<Peer> {
+        (self.peer() != ANY).then_some(Peer(self.peer()))
     }
 
     /// Whether it accepts the messages with this exact pattern.
     #[inline]
-    pub fn accepts(&self, message: &Self) -> bool {
-        self.context == message.context
-            && (self.peer == message.peer || self.peer == ANY)
-            && (self.tag == message.tag || self.tag == ANY)
+    pub fn accepts(self, message: Self) -> bool {
+        self == message || self == message.widened(self.class())
     }
 
     #[inline]
-    pub(crate) fn lane(&self) -> Lane {
+    pub(crate) fn lane(self) -> Lane {
         self.context.lane()
     }
 
     #[inline]
-    pub(crate) fn takes_any_tag(&self) -> bool {
-        self.tag == ANY
+    pub(crate) fn takes_any_tag(self) -> bool {
+        self.tag().0 == ANY
     }
 
     #[inline]
-    pub(crate) fn class(&self) -> Class {
-        usize::from(self.tag == ANY) | usize::from(self.peer == ANY) << 1
+    pub(crate) fn class(self) -> Class {
+        usize::from(self.takes_any_tag()) | usize::from(self.peer() == ANY) << 1
     }
 
     /// This pattern with the fields of `class` made wild.
     #[inline]
-    pub(crate) fn widened(&self, class: Class) -> Self {
-        Self {
-            context: self.context,
-            peer: if class & 2 == 0 { self.peer } else { ANY },
-            tag: if class & 1 == 0 { self.tag } else { ANY },
-        }
+    pub(crate) fn widened(self, class: Class) -> Self {
+        const WILD: [u64; CLASSES] = [0, ANY as u64, (ANY as u64) << 32, u64::MAX];
+        Self { selector: self.selector | WILD[class], ..self }
     }
 
     /// The envelope of a message with this exact pattern.
     #[inline]
-    pub(crate) fn envelope(&self, signature: Signature, len: u64) -> Envelope {
-        Envelope {
-            context: self.context,
-            peer: Peer(self.peer),
-            tag: Tag(self.tag),
-            signature,
-            len,
-        }
+    pub(crate) fn envelope(self, signature: Signature, len: u64) -> Envelope {
+        Envelope { context: self.context, peer: Peer(self.peer()), tag: self.tag(), signature, len }
     }
 }

@@ -39,6 +39,11 @@ pub struct Nodes<T, const CHAINS: usize> {
     free: Vec<Id>,
 }
 
+/// What a new node holds until it is first filled.
+pub trait Blank {
+    const BLANK: Self;
+}
+
 impl<T, const CHAINS: usize> Nodes<T, CHAINS> {
     /// What each node costs.
     pub const BYTES: usize = size_of::<Node<T, CHAINS>>() + size_of::<Id>();
@@ -49,18 +54,30 @@ impl<T, const CHAINS: usize> Nodes<T, CHAINS> {
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, pattern: Pattern, value: T) -> Id {
-        let Some(id) = self.free.pop() else { return self.grow(pattern, value) };
+    pub fn insert(&mut self, pattern: Pattern, value: T) -> Id
+    where
+        T: Blank,
+    {
+        let id = self.free.pop().unwrap_or_else(|| self.grow(pattern));
         let node = &mut self[id];
         (node.pattern, node.number, node.value) = (pattern, 0, value);
         id
     }
 
     #[cold]
-    fn grow(&mut self, pattern: Pattern, value: T) -> Id {
+    fn grow(&mut self, pattern: Pattern) -> Id
+    where
+        T: Blank,
+    {
         let id = self.nodes.len();
         assert!(id < NONE as usize, "more than {NONE} requests are outstanding");
-        self.nodes.push(Node { pattern, number: 0, order: ALONE, chains: [ALONE; CHAINS], value });
+        self.nodes.push(Node {
+            pattern,
+            number: 0,
+            order: ALONE,
+            chains: [ALONE; CHAINS],
+            value: T::BLANK,
+        });
         self.free.reserve(self.nodes.len());
         id as Id
     }

@@ -28,9 +28,8 @@ struct Chain {
 }
 
 #[inline]
-fn hash_of(pattern: &Pattern) -> u32 {
-    let words = (pattern.context.0, u64::from(pattern.peer) << 32 | u64::from(pattern.tag));
-    FixedState::default().hash_one(words) as u32
+fn hash_of(pattern: Pattern) -> u32 {
+    FixedState::default().hash_one(pattern) as u32
 }
 
 /// The table takes bits from both ends of a hash.
@@ -104,28 +103,28 @@ impl<const CHAINS: usize> Queue<CHAINS> {
     pub fn find_message<T>(
         &mut self,
         nodes: &mut Nodes<T, CHAINS>,
-        pattern: &Pattern,
+        pattern: Pattern,
         eligible: impl Fn(&Node<T, CHAINS>) -> bool,
     ) -> Option<Id> {
-        self.glance(nodes, |node| pattern.accepts(&node.pattern) && eligible(node))
-            .unwrap_or_else(|| self.look_up(nodes, pattern.class(), &{ *pattern }, &eligible))
+        self.glance(nodes, |node| pattern.accepts(node.pattern) && eligible(node))
+            .unwrap_or_else(|| self.look_up(nodes, pattern.class(), pattern, &eligible))
     }
 
-    /// Among receives: the oldest that accepts `message` and that is `eligible`. `posted` counts
-    /// the entries of each class.
+    /// Among receives: the oldest that accepts `message` and that is `eligible`. `wild` counts
+    /// the entries of each class that has a wildcard.
     #[inline(always)]
     pub fn find_receive<T>(
         &mut self,
         nodes: &mut Nodes<T, CHAINS>,
-        message: &Pattern,
-        posted: &[u32; CLASSES],
+        message: Pattern,
+        wild: &[u32; CLASSES],
         eligible: impl Fn(&Node<T, CHAINS>) -> bool,
     ) -> Option<Id> {
         self.glance(nodes, |node| node.pattern.accepts(message) && eligible(node)).unwrap_or_else(
             || {
                 let mut oldest: Option<Id> = None;
-                for class in (0..CLASSES).filter(|&class| posted[class] > 0) {
-                    let found = self.look_up(nodes, 0, &message.widened(class), &eligible);
+                for class in (0..CLASSES).filter(|&class| class == 0 || wild[class] > 0) {
+                    let found = self.look_up(nodes, 0, message.widened(class), &eligible);
                     oldest = oldest.into_iter().chain(found).min_by_key(|&id| nodes[id].number);
                 }
                 oldest
@@ -156,7 +155,7 @@ impl<const CHAINS: usize> Queue<CHAINS> {
         &mut self,
         nodes: &mut Nodes<T, CHAINS>,
         class: Class,
-        key: &Pattern,
+        key: Pattern,
         eligible: &impl Fn(&Node<T, CHAINS>) -> bool,
     ) -> Option<Id> {
         let mut unindexed = match self.oldest() {
@@ -182,20 +181,20 @@ impl<const CHAINS: usize> Queue<CHAINS> {
     fn is_for<T>(
         chain: &Chain,
         hash: u32,
-        key: &Pattern,
+        key: Pattern,
         nodes: &Nodes<T, CHAINS>,
         class: Class,
     ) -> bool {
-        chain.hash == hash && nodes[chain.oldest].pattern.widened(class) == *key
+        chain.hash == hash && nodes[chain.oldest].pattern.widened(class) == key
     }
 
     #[inline]
     fn chain<T>(table: &mut HashTable<Chain>, nodes: &mut Nodes<T, CHAINS>, id: Id, class: Class) {
         let key = nodes[id].pattern.widened(class);
-        let hash = hash_of(&key);
+        let hash = hash_of(key);
         match table.entry(
             spread(hash),
-            |chain| Self::is_for(chain, hash, &key, nodes, class),
+            |chain| Self::is_for(chain, hash, key, nodes, class),
             |chain| spread(chain.hash),
         ) {
             Entry::Vacant(place) => {
@@ -220,7 +219,7 @@ impl<const CHAINS: usize> Queue<CHAINS> {
         let was_oldest = nodes[previous].number >= nodes[id].number;
         if was_oldest {
             let table = &mut self.tables.as_mut().expect("the entry is indexed")[class];
-            let hash = hash_of(&nodes[id].pattern.widened(class));
+            let hash = hash_of(nodes[id].pattern.widened(class));
             match table.find_entry(spread(hash), |chain| chain.oldest == id) {
                 Ok(chain) if next == id => drop(chain.remove()),
                 Ok(chain) => chain.into_mut().oldest = next,
@@ -235,7 +234,12 @@ mod tests {
     use weir_btl::Peer;
 
     use super::*;
+    use crate::list::Blank;
     use crate::{Context, Lane, Tag};
+
+    impl Blank for bool {
+        const BLANK: Self = false;
+    }
 
     fn random_pattern(random: &mut fastrand::Rng, class: Class) -> Pattern {
         let context = Context::new(random.u64(..2), Lane::PointToPoint);
@@ -259,8 +263,8 @@ mod tests {
                 let pattern = random_pattern(&mut random, class);
                 let expected = plain
                     .iter()
-                    .position(|&id| nodes[id].value && pattern.accepts(&nodes[id].pattern));
-                let found = queue.find_message(&mut nodes, &pattern, |node| node.value);
+                    .position(|&id| nodes[id].value && pattern.accepts(nodes[id].pattern));
+                let found = queue.find_message(&mut nodes, pattern, |node| node.value);
                 assert_eq!(found, expected.map(|position| plain.remove(position)), "seed {seed}");
                 if let Some(id) = found {
                     queue.remove(&mut nodes, id);
@@ -274,18 +278,18 @@ mod tests {
     fn receives_are_found_as_a_linear_search_would_find_them() {
         for seed in 0..if cfg!(miri) { 2 } else { 200 } {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (mut nodes, mut queue) = (Nodes::<(), 1>::with_capacity(0), Queue::default());
+            let (mut nodes, mut queue) = (Nodes::<bool, 1>::with_capacity(0), Queue::default());
             let mut plain: Vec<Id> = vec![];
             for _ in 0..400 {
                 if random.u8(..5) < 3 {
                     let class = random.usize(..16).saturating_sub(12);
-                    plain.push(nodes.insert(random_pattern(&mut random, class), ()));
+                    plain.push(nodes.insert(random_pattern(&mut random, class), true));
                     queue.push(&mut nodes, plain[plain.len() - 1]);
                     continue;
                 }
                 let message = random_pattern(&mut random, 0);
-                let expected = plain.iter().position(|&id| nodes[id].pattern.accepts(&message));
-                let found = queue.find_receive(&mut nodes, &message, &[1; CLASSES], |_| true);
+                let expected = plain.iter().position(|&id| nodes[id].pattern.accepts(message));
+                let found = queue.find_receive(&mut nodes, message, &[1; CLASSES], |_| true);
                 assert_eq!(found, expected.map(|position| plain.remove(position)), "seed {seed}");
                 if let Some(id) = found {
                     queue.remove(&mut nodes, id);

@@ -201,7 +201,7 @@ impl Backward {
                 wide: pattern.context.0,
                 extra: round,
                 id: turn,
-                ..Head::short(ASK, peek.into(), pattern.tag)
+                ..Head::short(ASK, peek.into(), pattern.tag().0)
             },
             Self::Claim { send, receive, len } => {
                 Head { wide: len, id: receive, ..Head::short(CLAIM, 0, send) }
@@ -256,7 +256,7 @@ pub fn decode(peer: Peer, bytes: &[u8], body_len: usize) -> Option<Frame> {
         CREDIT => backward(Backward::Credit { lane, granted: Credits(word) }),
         RECALL => backward(Backward::Recall { lane }),
         ASK => {
-            let pattern = Pattern { context: Context(wide), peer: peer.0, tag: word };
+            let pattern = Pattern::new(Context(wide), Some(peer), Some(Tag(word)));
             backward(Backward::Ask(Ask {
                 pattern,
                 round: head.extra,

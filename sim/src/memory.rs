@@ -7,10 +7,10 @@ use std::panic::Location;
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 
-use weir_coll::{Buffers, Collective, Execution, Fault, Group, Progress, Reduction};
+use weir_coll::{Buffers, Collective, Execution, Fault, Group, Reduction};
 use weir_pml::{
-    Context, Matched, Mode, Outcome, Pack, Pattern, Pml, ReceiveBuffer, Route, SendBuffer, Started,
-    Unpack,
+    Context, Envelope, Failure, Matched, Mode, Outcome, Pack, Pattern, Pml, ReceiveBuffer, Request,
+    Route, SendBuffer, Unpack,
 };
 
 use crate::job::Process;
@@ -61,7 +61,8 @@ impl Unpack for Memory {
 
 /// A send or a receive, with its memory.
 pub struct Transfer {
-    started: Started,
+    /// A send that completed as it started has only its outcome.
+    started: Result<Request, Outcome>,
     memory: NonNull<Memory>,
 }
 
@@ -82,7 +83,12 @@ impl Transfer {
                 Layout::Packed => SendBuffer::with_layout(memory.as_ptr(), data.len()),
             }
         };
-        let started = process.pml.send(&mut process.port, route, buffer, mode, Location::caller());
+        let Route { context, peer, tag, signature } = route;
+        let sent = Ok(Envelope { context, peer, tag, signature, len: data.len() as u64 });
+        let started = process
+            .pml
+            .send(&mut process.port, route, buffer, mode, Location::caller())
+            .ok_or(sent);
         Self { started, memory }
     }
 
@@ -96,7 +102,7 @@ impl Transfer {
         Self::lend_room(capacity, layout, |room| pml.receive_matched(matched, room))
     }
 
-    fn lend_room(len: usize, layout: Layout, start: impl FnOnce(ReceiveBuffer) -> Started) -> Self {
+    fn lend_room(len: usize, layout: Layout, start: impl FnOnce(ReceiveBuffer) -> Request) -> Self {
         let mut room = vec![GUARD[0]; len + 2 * GUARD.len()];
         let first = room.as_mut_ptr().wrapping_add(GUARD.len());
         let memory = NonNull::from(Box::leak(Box::new(Memory::Room(room))));
@@ -107,34 +113,31 @@ impl Transfer {
                 Layout::Packed => ReceiveBuffer::with_layout(memory.as_ptr(), len),
             }
         };
-        Self { started: start(buffer), memory }
+        Self { started: Ok(start(buffer)), memory }
     }
 
     /// Whether it has ended.
     pub fn is_done(&self, pml: &Pml) -> bool {
-        !matches!(self.started, Started::Pending(request) if !pml.is_done(request))
+        !matches!(self.started, Ok(request) if !pml.is_done(request))
     }
 
     /// How it went, and all of a receive's room. It must have ended.
     pub fn finish(self, pml: &mut Pml) -> (Outcome, Vec<u8>) {
-        let outcome = match self.started {
-            Started::Done(outcome) => outcome,
-            Started::Pending(request) => pml.try_finish(request).expect("it has ended"),
-        };
+        let outcome = self.started.map_or_else(|outcome| outcome, |request| pml.finish(request));
         (outcome, self.reclaim())
     }
 
     /// Cancels it, or else gives it back.
     pub fn cancel(self, pml: &mut Pml) -> Result<(), Self> {
-        match self.started {
-            Started::Pending(request) if pml.cancel(request) => self.reclaim(),
-            _ => return Err(self),
-        };
+        if !self.started.is_ok_and(|request| pml.cancel(request)) {
+            return Err(self);
+        }
+        assert_eq!(self.finish(pml).0, Err(Failure::Cancelled));
         Ok(())
     }
 
     fn reclaim(self) -> Vec<u8> {
-        // SAFETY: it came from a box, and both callers have seen the engine forget the request.
+        // SAFETY: it came from a box, and its caller has seen the engine forget the request.
         let memory = unsafe { Box::from_raw(self.memory.as_ptr()) };
         let Memory::Room(mut room) = *memory else { return vec![] };
         assert!(room.starts_with(&GUARD) && room.ends_with(&GUARD), "written outside a buffer");
@@ -194,12 +197,12 @@ impl Collecting {
     /// Advances the collective under way, and gives its output if it ends.
     pub fn advance(&mut self, process: &mut Process) -> Option<Result<Vec<u8>, Fault>> {
         let (memory, output) = self.lent.clone()?;
-        let Progress::Ended(result) = self.execution.advance(process.pml, &mut process.port) else {
+        if self.execution.advance(process.pml, &mut process.port).is_some() {
             return None;
-        };
+        }
         self.lent = None;
         // SAFETY: it came from a vector with no spare room, and the execution has ended.
         let memory = unsafe { Box::from_raw(memory.as_ptr()) };
-        Some(result.map(|()| memory[output].to_vec()))
+        Some(self.execution.result().map(|()| memory[output].to_vec()))
     }
 }

@@ -19,13 +19,22 @@ impl Runtime {
     /// Takes the lock.
     #[inline(always)]
     pub fn enter(&self) -> Call<'_> {
-        let mut call = Call {
-            runtime: self,
-            engine: self.engine.lock(),
-            was_panicking: std::thread::panicking(),
-        };
-        call.heed_helper();
-        call
+        let mut engine = self.engine.lock();
+        self.heed_helper(&mut engine);
+        Call { runtime: self, engine, was_panicking: std::thread::panicking() }
+    }
+
+    /// Does the helper's rounds for it, if it has asked. That tells it that a caller is about.
+    #[inline(always)]
+    pub(super) fn heed_helper(&self, engine: &mut Engine) -> bool {
+        self.helper.wants_attention() && self.attend(engine)
+    }
+
+    #[cold]
+    fn attend(&self, engine: &mut Engine) -> bool {
+        self.helper.acknowledge();
+        self.relieve_lookout(engine);
+        engine.full_progress()
     }
 
     /// Sleeps, unlocked, until a transport has work or another thread uses the engine. Returns
@@ -46,27 +55,12 @@ impl Runtime {
     }
 
     /// Wakes the lookout, if there is one: the transports are about to be disarmed.
-    pub(super) fn relieve_lookout(&self, engine: &mut Engine) {
+    fn relieve_lookout(&self, engine: &mut Engine) {
         if engine.waiters.lookout == Lookout::Asleep {
             engine.waiters.lookout = Lookout::Relieved;
             rustix::io::write(&self.relief, &1u64.to_ne_bytes())
                 .expect("an eventfd has room for one");
         }
-    }
-}
-
-impl Call<'_> {
-    /// Does the helper's rounds for it, if it has asked. That tells it that a caller is about.
-    #[inline(always)]
-    pub(super) fn heed_helper(&mut self) -> bool {
-        self.runtime.helper.wants_attention() && self.attend()
-    }
-
-    #[cold]
-    fn attend(&mut self) -> bool {
-        self.runtime.helper.acknowledge();
-        self.runtime.relieve_lookout(&mut self.engine);
-        self.engine.full_progress()
     }
 }
 

@@ -26,6 +26,7 @@ pub use self::directory::{Directory, Position};
 pub use self::engine::Engine;
 use self::helper::Helper;
 pub use self::loopback::Loopback;
+use self::placement::Placement;
 use self::router::Router;
 pub use self::wait::ShutDown;
 pub use self::waiters::Awaited;
@@ -38,8 +39,7 @@ pub struct Runtime {
     /// What the lookout sleeps on: copies of the router's descriptors, and the bell that relieves it.
     descriptors: Vec<OwnedFd>,
     relief: OwnedFd,
-    /// The host has more ranks than this one has cores, so spinning would only delay them.
-    is_crowded: bool,
+    placement: Placement,
     pub position: Position,
     pub process: rustix::process::Pid,
 }
@@ -64,12 +64,12 @@ impl Runtime {
             helper: Helper::default(),
             descriptors,
             relief: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
-            is_crowded: placement::is_crowded(position),
+            placement: Placement::new(position),
             position,
             process: rustix::process::getpid(),
         });
         Helper::spawn(&runtime)?;
-        placement::move_to_own_core(position);
+        runtime.placement.move_to_own_core();
         Ok(runtime)
     }
 

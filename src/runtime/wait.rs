@@ -1,6 +1,5 @@
 //! Waiting: spin, then yield, then sleep.
 
-use std::thread;
 use std::time::{Duration, Instant};
 
 use weir_btl::Scope;
@@ -11,7 +10,7 @@ use super::waiters::Lookout;
 use super::{Awaited, Call, Engine};
 
 /// Fruitless polls before the first yield: a few microseconds, which covers a round trip.
-const SPINS: u32 = 256;
+const SPINS: u32 = 1024;
 
 /// While spinning for one peer, the others are polled once in this many.
 const SPINS_A_FULL_POLL: u32 = 32;
@@ -68,7 +67,7 @@ impl Call<'_> {
         engine.waiters.wake_ready(&engine.pml);
         if self.runtime.helper.wants_attention() {
             Guard::bump(&mut self.engine);
-            self.heed_helper();
+            self.runtime.heed_helper(&mut self.engine);
         }
     }
 
@@ -86,7 +85,7 @@ impl Call<'_> {
             let achieved = if matches!(awaited, Awaited::Launcher) {
                 self.sleep(awaited, was_relieved);
                 true
-            } else if backoff.spins < SPINS && !self.runtime.is_crowded {
+            } else if backoff.spins < SPINS && !self.runtime.placement.is_crowded {
                 backoff.spins += 1;
                 std::hint::spin_loop();
                 self.engine.progress(if backoff.spins % SPINS_A_FULL_POLL == 0 {
@@ -114,9 +113,9 @@ impl Call<'_> {
 
     fn yield_core(&mut self) -> bool {
         self.engine.waiters.yielding += 1;
-        Guard::unlocked(&mut self.engine, thread::yield_now);
+        Guard::unlocked(&mut self.engine, || self.runtime.placement.yield_core());
         self.engine.waiters.yielding -= 1;
-        self.heed_helper()
+        self.runtime.heed_helper(&mut self.engine)
     }
 
     fn poll_after_yield(&mut self, scope: Scope, yields: u32) -> bool {
@@ -148,7 +147,7 @@ impl Call<'_> {
             *was_relieved = self.runtime.look_out(&mut self.engine);
         }
         self.runtime.helper.request_attention();
-        self.heed_helper();
+        self.runtime.heed_helper(&mut self.engine);
     }
 
     /// One turn of the progress loop, for a caller that will not wait.
@@ -164,9 +163,9 @@ impl Call<'_> {
         if polls.is_multiple_of(POLLS_A_STALL) {
             self.engine.pml.stall();
         }
-        if self.runtime.is_crowded || polls.is_multiple_of(SPINS) {
+        if self.runtime.placement.is_crowded || polls.is_multiple_of(SPINS) {
             self.yield_core();
-            self.poll_after_yield(scope, if self.runtime.is_crowded { polls } else { 0 });
+            self.poll_after_yield(scope, if self.runtime.placement.is_crowded { polls } else { 0 });
         } else if scope != Scope::All {
             self.engine.progress(Scope::All);
         }

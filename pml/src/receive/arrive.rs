@@ -85,8 +85,7 @@ impl Receiver {
         }
         let source = self.sources.get_mut(envelope.peer).ok_or(Violation)?;
         source.flows[lane].window.spend(cost)?;
-        let Some(receive) =
-            self.posted[lane].first_receive(&mut self.receives, &envelope.pattern())
+        let Some(receive) = self.posted[lane].first_receive(&mut self.receives, envelope.pattern())
         else {
             return Ok(None);
         };
@@ -187,13 +186,13 @@ impl Receiver {
         // the one asked for. Otherwise all holders would race for each any-source receive in vain.
         let offer = reply.filter(|reply| !reply.peek);
         let is_oldest_for =
-            |it: &Pattern| offer.is_some_and(|offer| offer.any_tag || !it.takes_any_tag());
+            |it: Pattern| offer.is_some_and(|offer| offer.any_tag || !it.takes_any_tag());
         // Any other receive that is not cleared may yet be answered with an older message, and so
         // may all that follow it. They will find this one when they ask.
         while let Some(entry) =
-            self.posted[lane].first_entry(&mut self.receives, &envelope.pattern())
+            self.posted[lane].first_entry(&mut self.receives, envelope.pattern())
             && let node = &self.receives[entry]
-            && (inquiry.has_cleared(node.number) || is_oldest_for(&node.pattern))
+            && (inquiry.has_cleared(node.number) || is_oldest_for(node.pattern))
         {
             self.posted[lane].remove(&mut self.receives, entry);
             if self.receives[entry].value.state == State::Watching {

@@ -9,6 +9,8 @@ mod store;
 mod window;
 mod write;
 
+use std::panic::Location;
+
 use weir_btl::{Peer, PeerMap};
 
 use self::posted::Posted;
@@ -20,7 +22,7 @@ use crate::agenda::Agenda;
 use crate::buffer::ReceiveBuffer;
 use crate::credit::Credits;
 use crate::envelope::{Envelope, Lane, Pattern, Signature};
-use crate::list::{Id, List, Node, Nodes};
+use crate::list::{Blank, Id, List, Node, Nodes};
 use crate::request::{Failure, Outcome, Site};
 
 /// Collectives get this part of the budget. They have few messages in flight unless they flood.
@@ -72,10 +74,14 @@ impl State {
     }
 }
 
+impl Blank for Incoming {
+    const BLANK: Self = Self::new(ReceiveBuffer::EMPTY, State::Done, Location::caller());
+}
+
 impl Incoming {
     #[inline]
-    fn new(buffer: ReceiveBuffer, state: State, site: Site) -> Self {
-        Self { buffer, state, signature: Signature::default(), len: 0, site }
+    const fn new(buffer: ReceiveBuffer, state: State, site: Site) -> Self {
+        Self { buffer, state, signature: Signature(0), len: 0, site }
     }
 }
 
@@ -152,10 +158,10 @@ impl Receiver {
         site: Site,
     ) -> Id {
         let receive = self.receives.insert(pattern, Incoming::new(buffer, State::Posted, site));
-        if let Some(message) = self.store.find(&pattern) {
+        if let Some(message) = self.store.find(pattern) {
             self.store.set_aside(message);
             self.take_stored(agenda, message, receive);
-        } else if self.lost_source(&pattern).is_some() {
+        } else if self.lost_source(pattern).is_some() {
             self.receives[receive].value.state = State::Lost;
         } else {
             self.post(agenda, pattern, receive);
@@ -164,7 +170,7 @@ impl Receiver {
     }
 
     #[inline]
-    fn lost_source(&self, pattern: &Pattern) -> Option<Peer> {
+    fn lost_source(&self, pattern: Pattern) -> Option<Peer> {
         pattern.source().filter(|&peer| self.has_lost(peer))
     }
 

@@ -18,7 +18,8 @@ const WALK_MAX: usize = 64;
 
 pub struct Posted {
     queue: Queue<1>,
-    by_class: [u32; CLASSES],
+    /// How many entries of each class have a wildcard.
+    wild: [u32; CLASSES],
     /// The entries numbered below `sorted_below`, by source and number.
     by_source: BTreeMap<(Option<Peer>, u64), Id>,
     sorted_below: u64,
@@ -28,7 +29,7 @@ impl Posted {
     pub fn new() -> Self {
         Self {
             queue: Queue::with_patterns(PATTERNS_AT_START),
-            by_class: [0; CLASSES],
+            wild: [0; CLASSES],
             by_source: BTreeMap::new(),
             sorted_below: 0,
         }
@@ -36,13 +37,17 @@ impl Posted {
 
     #[inline(always)]
     pub fn push(&mut self, receives: &mut Receives, receive: Id) {
-        self.by_class[receives[receive].pattern.class()] += 1;
+        if let class @ 1.. = receives[receive].pattern.class() {
+            self.wild[class] += 1;
+        }
         self.queue.push(receives, receive);
     }
 
     #[inline(always)]
     pub fn remove(&mut self, receives: &mut Receives, receive: Id) {
-        self.by_class[receives[receive].pattern.class()] -= 1;
+        if let class @ 1.. = receives[receive].pattern.class() {
+            self.wild[class] -= 1;
+        }
         self.queue.remove(receives, receive);
         if receives[receive].number < self.sorted_below {
             self.unsort(&receives[receive]);
@@ -59,17 +64,17 @@ impl Posted {
     }
 
     pub fn has_any_source(&self) -> bool {
-        self.by_class[2] + self.by_class[3] > 0
+        self.wild[2] + self.wild[3] > 0
     }
 
     /// The receive that `message` would match.
     #[inline(always)]
-    pub fn first_receive(&mut self, receives: &mut Receives, message: &Pattern) -> Option<Id> {
+    pub fn first_receive(&mut self, receives: &mut Receives, message: Pattern) -> Option<Id> {
         self.first(receives, message, |node| matches!(node.value.state, State::Posted))
     }
 
     /// The first receive or probe that accepts `message`.
-    pub fn first_entry(&mut self, receives: &mut Receives, message: &Pattern) -> Option<Id> {
+    pub fn first_entry(&mut self, receives: &mut Receives, message: Pattern) -> Option<Id> {
         self.first(receives, message, |_| true)
     }
 
@@ -77,10 +82,10 @@ impl Posted {
     fn first(
         &mut self,
         receives: &mut Receives,
-        message: &Pattern,
+        message: Pattern,
         eligible: impl Fn(&Node<Incoming, 1>) -> bool,
     ) -> Option<Id> {
-        self.queue.find_receive(receives, message, &self.by_class, eligible)
+        self.queue.find_receive(receives, message, &self.wild, eligible)
     }
 
     /// The oldest entry numbered `number` or above that accepts `peer`. The search starts at `hint`,

@@ -139,10 +139,10 @@ impl Receiver {
         pattern: Pattern,
         site: Site,
     ) -> Result<Option<Found>, Failure> {
-        if let Some(message) = self.store.find(&pattern) {
+        if let Some(message) = self.store.find(pattern) {
             return Ok(Some(Found::Stored(message)));
         }
-        if let Some(peer) = self.lost_source(&pattern) {
+        if let Some(peer) = self.lost_source(pattern) {
             return Err(Failure::PeerLost(peer));
         }
         let lane = pattern.lane() as usize;
@@ -150,7 +150,7 @@ impl Receiver {
             Some(&Probe::Sighted { envelope, send, spell }) => {
                 // A receive that has been posted since is entitled to it.
                 let hidden = self.posted[lane]
-                    .first_receive(&mut self.receives, &envelope.pattern())
+                    .first_receive(&mut self.receives, envelope.pattern())
                     .is_some();
                 return Ok((!hidden).then_some(Found::Held { envelope, send, spell }));
             }

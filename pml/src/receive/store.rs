@@ -5,7 +5,7 @@ use weir_btl::copy_short;
 use crate::buffer::ReceiveBuffer;
 use crate::credit::{CELL_BYTES, Credits};
 use crate::envelope::{CLASSES, Envelope, Pattern, Signature};
-use crate::list::{Id, NONE, Nodes};
+use crate::list::{Blank, Id, NONE, Nodes};
 use crate::queue::{INDEX_BYTES_MAX, Queue};
 
 /// What the budget is charged for each credit.
@@ -52,6 +52,11 @@ pub struct Stored {
     signature: Signature,
     len: u64,
     content: Content,
+}
+
+impl Blank for Stored {
+    const BLANK: Self =
+        Self { signature: Signature(0), len: 0, content: Content::Remote { send: NONE } };
 }
 
 #[derive(Clone, Copy)]
@@ -125,7 +130,7 @@ impl Store {
 
     /// The oldest unmatched message that `pattern` accepts.
     #[inline(always)]
-    pub fn find(&mut self, pattern: &Pattern) -> Option<Id> {
+    pub fn find(&mut self, pattern: Pattern) -> Option<Id> {
         self.unmatched[pattern.lane() as usize].find_message(&mut self.messages, pattern, |_| true)
     }
 

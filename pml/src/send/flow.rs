@@ -175,7 +175,7 @@ impl Flow {
         while let Some(&Ask { pattern, round, turn, peek }) = self.asks.front() {
             let offered = State::Held(Exposure::Offered(round));
             if let Some(send) =
-                self.held.find_message(sends, &pattern, |node| node.value.state != offered)
+                self.held.find_message(sends, pattern, |node| node.value.state != offered)
             {
                 let reply = Reply { round, turn, peek, any_tag: pattern.takes_any_tag() };
                 mention(

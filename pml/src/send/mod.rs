@@ -3,6 +3,8 @@
 mod flow;
 mod write;
 
+use std::panic::Location;
+
 use weir_btl::{Outlet, Peer, PeerMap};
 
 use self::flow::Flow;
@@ -10,7 +12,7 @@ use crate::agenda::{Agenda, Link};
 use crate::buffer::SendBuffer;
 use crate::credit::{Credits, EAGER_MAX};
 use crate::envelope::{Envelope, Lane, Signature};
-use crate::list::{Id, List, Node, Nodes};
+use crate::list::{Blank, Id, List, Node, Nodes};
 use crate::request::{Direction, Failure, Mode, Outcome, Request, Retries, Site};
 use crate::wire::{ASKS_MAX, Ask, Backward, Forward, Round, Violation, require};
 
@@ -24,6 +26,16 @@ struct Outgoing {
     mode: Mode,
     state: State,
     site: Site,
+}
+
+impl Blank for Outgoing {
+    const BLANK: Self = Self {
+        buffer: SendBuffer::EMPTY,
+        signature: Signature(0),
+        mode: Mode::Standard,
+        state: State::Done,
+        site: Location::caller(),
+    };
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

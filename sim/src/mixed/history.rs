@@ -23,7 +23,7 @@ impl Wanted {
         Self { context: envelope.context, source: Some(envelope.peer), tag: Some(envelope.tag) }
     }
 
-    pub fn accepts(&self, Message { envelope, .. }: &Message) -> bool {
+    pub fn accepts(self, Message { envelope, .. }: &Message) -> bool {
         self.context == envelope.context
             && self.source.is_none_or(|source| source == envelope.peer)
             && self.tag.is_none_or(|tag| tag == envelope.tag)
@@ -181,6 +181,7 @@ impl History {
     pub fn finish(&mut self, operation: Operation, outcome: Outcome, room: &[u8]) {
         let now = self.trace(format_args!("{operation:?} ends: {outcome:?}"));
         let envelope = match outcome {
+            Err(Failure::Cancelled) => panic!("a receive that nobody cancelled ended as cancelled"),
             Ok(envelope) | Err(Failure::Truncated { envelope, .. }) => envelope,
             Err(Failure::PeerLost(peer)) => {
                 assert!(!self.is_alive(peer), "{operation:?} lost {peer:?}, which is alive");
