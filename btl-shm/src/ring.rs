@@ -40,6 +40,11 @@ pub struct Ring {
 unsafe impl Sync for Ring {}
 
 impl Ring {
+    /// How much of a ring is touched if it has this many slots.
+    pub fn bytes_used(slots: u32) -> usize {
+        size_of::<Self>() - (SLOTS_MAX - slots as usize) * size_of::<Slot>()
+    }
+
     #[inline]
     fn slot(&self, count: u32, slots: u32) -> &Slot {
         &self.slots[(count & (slots - 1)) as usize % SLOTS_MAX]

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
-use memmap2::{MmapOptions, MmapRaw};
+use memmap2::{Advice, MmapOptions, MmapRaw};
 use rustix::fs::{self, MemfdFlags, SealFlags};
 
 use crate::doorbell::Doorbell;
@@ -41,6 +41,13 @@ fn map<T>(file: BorrowedFd<'_>, offset: usize) -> io::Result<Mapped<T>> {
     let memory =
         MmapOptions::new().offset(offset as u64).len(size_of::<T>()).map_raw(file.as_raw_fd())?;
     Ok(Mapped(memory, PhantomData))
+}
+
+fn map_ring(file: BorrowedFd<'_>, link: usize, slots: u32) -> io::Result<Mapped<Ring>> {
+    let ring = map(file, ring_at(link))?;
+    // One call now costs less than a fault for each page on the first lap. It is only advice.
+    let _ = ring.0.advise_range(Advice::PopulateWrite, 0, Ring::bytes_used(slots));
+    Ok(ring)
 }
 
 /// The payloads of one process. It writes a range, and then lends it to one peer through a ring.
@@ -92,7 +99,7 @@ impl Segment {
     /// Adds the ring of the next link. `slots` must be a power of two, at most `SLOTS_MAX`.
     pub fn add_ring(&mut self, slots: u32) -> io::Result<Writer<Mapped<Ring>>> {
         fs::ftruncate(&self.file, ring_at(self.rings + 1) as u64)?;
-        let ring = map(self.file.as_fd(), ring_at(self.rings))?;
+        let ring = map_ring(self.file.as_fd(), self.rings, slots)?;
         self.rings += 1;
         // SAFETY: the ring is new, and the handshake tells one peer of it and of `slots`.
         Ok(unsafe { Writer::new(ring, slots) })
@@ -128,7 +135,7 @@ impl PeerSegment {
             doorbell: map(file, 0)?,
             payloads: Payloads(map(file, POOL_AT)?),
             // SAFETY: the peer offers each ring to one process, which opens it once.
-            reader: unsafe { Reader::new(map(file, ring_at(link))?, slots) },
+            reader: unsafe { Reader::new(map_ring(file, link, slots)?, slots) },
         })
     }
 }

@@ -14,7 +14,7 @@ use crate::doorbell::Doorbell;
 use crate::handshake::{Handshakes, Outcome};
 use crate::link::Link;
 use crate::pool::{BLOCK_BYTES, LINK_BLOCKS_MAX, POOL_BYTES, Pool};
-use crate::ring::{SLOT_BYTES, SLOTS_MAX};
+use crate::ring::{Ring, SLOT_BYTES, SLOTS_MAX};
 use crate::segment::{Mapped, Payloads, Segment};
 use crate::sync::fence;
 use crate::watch::{Heat, Watched};
@@ -78,7 +78,8 @@ impl Shm {
     /// The most memory that one of `ranks` processes on a host adds to it, if all pairs talk.
     pub fn memory_max(ranks: u32) -> usize {
         let links = ranks.saturating_sub(1) as usize;
-        let rings = links * (slots_for(ranks) as usize * (SLOT_BYTES + 8) + 4096); // and a page of flags
+        let rings =
+            links * Ring::bytes_used(slots_for(ranks)).next_multiple_of(rustix::param::page_size());
         let payloads = POOL_BYTES.min(links * LINK_BLOCKS_MAX * BLOCK_BYTES);
         rings + payloads + links * size_of::<Link>()
     }

@@ -107,6 +107,11 @@ impl Pattern {
         Tag(self.selector as u32)
     }
 
+    #[inline]
+    pub(crate) fn with_tag(self, tag: Tag) -> Self {
+        Self::new(self.context, self.source(), Some(tag))
+    }
+
     /// The only source that it accepts, if it has just one.
     #[inline]
     pub fn source(self) -> Option<Peer> {

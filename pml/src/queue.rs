@@ -10,7 +10,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use crate::envelope::{CLASSES, Class, Pattern};
+use crate::envelope::{CLASSES, Class, Pattern, Tag};
 use crate::list::{Id, List, NONE, Neighbours, Node, Nodes, some};
 
 /// How many entries a search looks at before it turns to the index. Hashing costs about as much.
@@ -27,9 +27,15 @@ struct Chain {
     oldest: Id,
 }
 
+/// Programs count their tags up, so this many in a row share a cache line of the table.
+const TAGS_TOGETHER: u32 = 8;
+
 #[inline]
 fn hash_of(pattern: Pattern) -> u32 {
-    FixedState::default().hash_one(pattern) as u32
+    let Tag(tag) = pattern.tag();
+    let run = FixedState::default().hash_one(pattern.with_tag(Tag(tag / TAGS_TOGETHER))) as u32;
+    // The low bits choose the bucket, and the high bits tell its neighbours apart.
+    run.wrapping_add((tag % TAGS_TOGETHER) * (1 << 29 | 1))
 }
 
 /// The table takes bits from both ends of a hash.
@@ -167,6 +173,11 @@ impl<const CHAINS: usize> Queue<CHAINS> {
             .tables
             .get_or_insert_with(|| Box::new(std::array::from_fn(|_| HashTable::new())))[class];
         while let Some(id) = unindexed {
+            if table.len() == table.capacity() {
+                // Growing once, for all that may come, spares rehashing at every doubling.
+                let rest = (self.next_number - nodes[id].number) as usize;
+                table.reserve(rest.min(nodes.len()), |chain| spread(chain.hash));
+            }
             Self::chain(table, nodes, id, class);
             unindexed = some(nodes[id].order.next);
         }
@@ -235,7 +246,7 @@ mod tests {
 
     use super::*;
     use crate::list::Blank;
-    use crate::{Context, Lane, Tag};
+    use crate::{Context, Lane};
 
     impl Blank for bool {
         const BLANK: Self = false;

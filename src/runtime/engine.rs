@@ -4,6 +4,7 @@ use weir_btl::Scope;
 use weir_coll::Execution;
 use weir_pml::{Pml, Request};
 
+use super::placement::Company;
 use super::router::Router;
 use super::waiters::Waiters;
 use crate::Stats;
@@ -16,6 +17,7 @@ pub struct Engine {
     pub pml: Pml,
     pub router: Router,
     pub waiters: Waiters,
+    pub company: Company,
     /// Collectives' state machines that are not in use.
     #[expect(clippy::vec_box, reason = "a caller takes one out for every collective")]
     pub executions: Vec<Box<Execution>>,
@@ -32,8 +34,9 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(pml: Pml, router: Router) -> Self {
+    pub fn new(pml: Pml, router: Router, company: Company) -> Self {
         Self {
+            company,
             pml,
             router,
             waiters: Waiters::default(),

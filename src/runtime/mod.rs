@@ -26,7 +26,7 @@ pub use self::directory::{Directory, Position};
 pub use self::engine::Engine;
 use self::helper::Helper;
 pub use self::loopback::Loopback;
-use self::placement::Placement;
+
 use self::router::Router;
 pub use self::wait::ShutDown;
 pub use self::waiters::Awaited;
@@ -39,7 +39,7 @@ pub struct Runtime {
     /// What the lookout sleeps on: copies of the router's descriptors, and the bell that relieves it.
     descriptors: Vec<OwnedFd>,
     relief: OwnedFd,
-    placement: Placement,
+
     pub position: Position,
     pub process: rustix::process::Pid,
 }
@@ -60,16 +60,17 @@ impl Runtime {
             engine: lock::favouring_current_thread(Engine::new(
                 Pml::new(config.budget.0, position.size),
                 router,
+                placement::Company::at_start(position),
             )),
             helper: Helper::default(),
             descriptors,
             relief: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
-            placement: Placement::new(position),
+
             position,
             process: rustix::process::getpid(),
         });
         Helper::spawn(&runtime)?;
-        runtime.placement.move_to_own_core();
+        placement::move_to_own_cores(position);
         Ok(runtime)
     }
 

@@ -6,11 +6,26 @@ use weir_btl::Scope;
 use weir_pml::Request;
 
 use super::lock::Guard;
+use super::placement::Company;
 use super::waiters::Lookout;
 use super::{Awaited, Call, Engine};
 
-/// Fruitless polls before the first yield: a few microseconds, which covers a round trip.
-const SPINS: u32 = 1024;
+/// Fruitless polls before the first yield.
+fn spins_for(company: Company) -> u32 {
+    match company {
+        // Some tens of microseconds: a yield is a system call, during which nothing is noticed.
+        Company::Alone => 1024,
+        // A round trip, so that two threads that are both running keep their cores.
+        Company::Shared if fastrand::u8(..8) > 0 => 64,
+        // Now and then for longer, or two pairs of threads can keep missing each other in step.
+        Company::Shared => 1024,
+        // The rank that we wait for probably needs this core.
+        Company::Crowded => 0,
+    }
+}
+
+/// A caller that polls in vain yields once in this many, and services the links.
+const POLLS_A_YIELD: u32 = 256;
 
 /// While spinning for one peer, the others are polled once in this many.
 const SPINS_A_FULL_POLL: u32 = 32;
@@ -81,11 +96,12 @@ impl Call<'_> {
     ) -> Result<(), ShutDown> {
         self.engine.router.flush();
         let (news, mut backoff) = (self.engine.pml.news(), Backoff::default());
+        let spins = spins_for(self.engine.company);
         while !self.engine.is_closed {
             let achieved = if matches!(awaited, Awaited::Launcher) {
                 self.sleep(awaited, was_relieved);
                 true
-            } else if backoff.spins < SPINS && !self.runtime.placement.is_crowded {
+            } else if backoff.spins < spins {
                 backoff.spins += 1;
                 std::hint::spin_loop();
                 self.engine.progress(if backoff.spins % SPINS_A_FULL_POLL == 0 {
@@ -96,6 +112,9 @@ impl Call<'_> {
             } else if backoff.yields % YIELDS_A_SERVICE != 0
                 || backoff.yielding_since.get_or_insert_with(Instant::now).elapsed() < YIELD_TIME
             {
+                if backoff.yields == 0 && self.engine.company == Company::Alone {
+                    self.engine.pml.stall();
+                }
                 backoff.yields += 1;
                 self.yield_core()
                     || self.engine.pml.news() != news
@@ -113,7 +132,8 @@ impl Call<'_> {
 
     fn yield_core(&mut self) -> bool {
         self.engine.waiters.yielding += 1;
-        Guard::unlocked(&mut self.engine, || self.runtime.placement.yield_core());
+        let (company, position) = (self.engine.company, self.runtime.position);
+        self.engine.company = Guard::unlocked(&mut self.engine, || company.yield_core(position));
         self.engine.waiters.yielding -= 1;
         self.runtime.heed_helper(&mut self.engine)
     }
@@ -163,9 +183,10 @@ impl Call<'_> {
         if polls.is_multiple_of(POLLS_A_STALL) {
             self.engine.pml.stall();
         }
-        if self.runtime.placement.is_crowded || polls.is_multiple_of(SPINS) {
+        let is_crowded = self.engine.company == Company::Crowded;
+        if is_crowded || polls.is_multiple_of(POLLS_A_YIELD) {
             self.yield_core();
-            self.poll_after_yield(scope, if self.runtime.placement.is_crowded { polls } else { 0 });
+            self.poll_after_yield(scope, if is_crowded { polls } else { 0 });
         } else if scope != Scope::All {
             self.engine.progress(Scope::All);
         }

@@ -16,6 +16,9 @@ pub const CREDIT_BYTES: usize = Nodes::<Stored, CLASSES>::BYTES // an envelope
 /// The patterns that the index has room for from the start: enough for a gather on a full host.
 const PATTERNS_AT_START: usize = 256;
 
+/// Data up to this long is stored in its envelope.
+const SHORT_BYTES: usize = 16;
+
 struct Cell {
     bytes: [u8; CELL_BYTES],
     next: Id,
@@ -63,6 +66,8 @@ impl Blank for Stored {
 enum Content {
     /// The first `arrived` bytes are in a chain of cells.
     Here { first: Id, last: Id, arrived: u32 },
+    /// All of its data is here, and needs no cell.
+    Short([u8; SHORT_BYTES]),
     /// The data is still with its sender.
     Remote { send: Id },
 }
@@ -96,10 +101,11 @@ impl Store {
 
     /// Stores an envelope whose data is `remote`, or else about to be appended.
     pub fn insert(&mut self, envelope: Envelope, remote: Option<Id>) -> Id {
-        let content = remote
-            .map_or(Content::Here { first: NONE, last: NONE, arrived: 0 }, |send| {
-                Content::Remote { send }
-            });
+        let content = match remote {
+            Some(send) => Content::Remote { send },
+            None if envelope.len <= SHORT_BYTES as u64 => Content::Short([0; SHORT_BYTES]),
+            None => Content::Here { first: NONE, last: NONE, arrived: 0 },
+        };
         let id = self.messages.insert(
             envelope.pattern(),
             Stored { signature: envelope.signature, len: envelope.len, content },
@@ -109,8 +115,11 @@ impl Store {
     }
 
     pub fn append(&mut self, id: Id, mut bytes: &[u8]) {
-        let Content::Here { first, last, arrived } = &mut self.messages[id].value.content else {
-            unreachable!("only an eager message has data to store");
+        let (first, last, arrived) = match &mut self.messages[id].value.content {
+            Content::Here { first, last, arrived } => (first, last, arrived),
+            // A transport delivers so short a body in one piece.
+            Content::Short(data) => return copy_short(&mut data[..bytes.len()], bytes),
+            Content::Remote { .. } => unreachable!("only an eager message has data to store"),
         };
         while !bytes.is_empty() {
             let offset = *arrived as usize % CELL_BYTES;
@@ -146,8 +155,12 @@ impl Store {
 
     /// Empties a message that was set aside into `buffer`, and returns the credit that it frees.
     pub fn take(&mut self, id: Id, buffer: &mut ReceiveBuffer) -> (Taken, Credits) {
-        let Stored { len, content, .. } = self.messages.remove(id).value;
-        match content {
+        let Stored { len, ref content, .. } = self.messages.remove(id).value;
+        match *content {
+            Content::Short(ref data) => {
+                buffer.write(0, &data[..len as usize]);
+                (Taken::Copied(len as usize), Credits::for_eager(len as usize))
+            }
             Content::Remote { send } => (Taken::Remote(send), Credits::ENVELOPE),
             Content::Here { first, last, arrived } => {
                 let (arrived, mut cell) = (arrived as usize, first);
