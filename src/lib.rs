@@ -45,5 +45,10 @@ pub use select::{Any, FromRank, WithTag};
 pub use stats::Stats;
 pub use weir_coll::Op;
 
+/// The README's program is compiled and run as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 /// The largest tag.
 pub const TAG_MAX: u32 = weir_pml::Tag::MAX.0;

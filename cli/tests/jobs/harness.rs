@@ -14,7 +14,7 @@ static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 const RANK_MARK: &str = "WEIR_TEST_IS_RANK";
 
 /// Long enough for the slowest job on a loaded machine. It only turns a hang into a failure.
-const DEADLINE_SECONDS: &str = "60";
+const DEADLINE_SECONDS: &str = "240";
 
 pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 

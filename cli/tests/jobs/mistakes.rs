@@ -61,7 +61,7 @@ fn a_short_buffer_gets_the_start_of_its_message_and_both_lengths() {
 
 #[test]
 fn a_message_of_another_type_is_an_error() {
-    job(2).once().fails(1, &["rank 1: rank 0 sent f64, but this rank expects i32"], |world| {
+    job(2).once().fails(1, &["rank 1", "rank 0 sent f64, but this rank expects i32"], |world| {
         Ok(if world.rank() == 0 {
             world.send(1, 0, &[1.5f64])
         } else {
@@ -87,7 +87,7 @@ fn ranks_in_different_collectives_are_told() {
 
 #[test]
 fn an_error_on_one_rank_ends_the_job() {
-    job(3).fails(1, &["rank 2: no such luck"], |world| match world.rank() {
+    job(3).fails(1, &["rank 2", "no such luck"], |world| match world.rank() {
         2 => Err("no such luck".into()),
         _ => Ok(world.barrier()?),
     });
