@@ -7,7 +7,7 @@ use std::panic::Location;
 
 pub use weir_coll::{Buffers, Collective, Element, Kind, Reduction};
 use weir_coll::{Execution, Fault, SEGMENT_BYTES};
-use weir_pml::{Context, Envelope, Failure, Lane, Pattern, Route, Site, Tag};
+use weir_pml::{Context, Envelope, Failure, Lane, Pattern, Receipt, Route, Site, Tag};
 pub use weir_pml::{Matched, Mode, Pack, ReceiveBuffer, Request, SendBuffer, Unpack};
 
 use crate::config::Config;
@@ -98,8 +98,12 @@ impl<'a> Session<'a> {
     /// Receives, and waits for the message.
     #[inline(always)]
     pub fn receive(&mut self, wanted: Wanted, buffer: ReceiveBuffer) -> Result<Message> {
-        let request = self.start_receive(wanted, buffer)?;
-        self.wait(request)
+        let pattern = self.pattern(wanted)?;
+        let Engine { pml, router, .. } = &mut *self.call;
+        match pml.receive_soon(router, pattern, buffer, self.site) {
+            Receipt::Taken(envelope) => Ok(self.message(envelope)),
+            Receipt::Requested(request) => self.wait(request),
+        }
     }
 
     /// Waits for a request to end, and finishes it. Each must be finished, or detached, once.

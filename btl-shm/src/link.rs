@@ -32,6 +32,16 @@ pub struct Link {
     refused_at: Option<u32>,
 }
 
+/// A head has just been written word by word. Read that way, it comes straight from those stores.
+#[inline(always)]
+fn copy_words(into: &mut [u8], from: &[u8]) {
+    let ((into, into_tail), (from, from_tail)) = (into.as_chunks_mut(), from.as_chunks());
+    for (into, from) in into.iter_mut().zip(from) {
+        *into = u64::from_ne_bytes(*from).to_ne_bytes();
+    }
+    copy_short(into_tail, from_tail);
+}
+
 /// What one poll of a link did.
 #[derive(Default)]
 pub struct Drained {
@@ -78,7 +88,7 @@ impl Link {
             #[inline(always)]
             |bytes: &mut [u8; SLOT_BYTES]| {
                 let (head_bytes, rest) = bytes.split_at_mut(head.len());
-                head_bytes.copy_from_slice(head);
+                copy_words(head_bytes, head);
                 body.pack(0, &mut rest[..body.size()]);
             },
         );

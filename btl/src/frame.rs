@@ -60,6 +60,12 @@ pub trait Outlet {
     fn try_continue(&mut self, peer: Peer, rest: impl Body) -> Result<usize, RetryLater>;
 }
 
+/// The receiving half of a rank's transports, for a caller who expects a frame at any moment.
+pub trait Inlet {
+    /// Polls the link from `peer` until it delivers something, or for a microsecond or so.
+    fn poll_for_a_moment(&mut self, peer: Peer, sink: &mut impl Sink);
+}
+
 /// Whether a [`Sink`] wants more from the same link in this poll.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Next {

@@ -23,7 +23,7 @@ pub mod simulated;
 mod transport;
 
 pub use frame::{
-    Body, GRAIN, HEAD_MAX, Next, Outlet, RetryLater, Sink, WHOLE_BODY_MAX, copy_short,
+    Body, GRAIN, HEAD_MAX, Inlet, Next, Outlet, RetryLater, Sink, WHOLE_BODY_MAX, copy_short,
 };
 pub use key::{Identity, JobKey, Proof};
 pub use peer::{JobId, Peer, PeerMap, PeerName, PeerTable};

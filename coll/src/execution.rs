@@ -1,10 +1,10 @@
 //! The state machine that runs a plan.
 #![allow(unsafe_code)]
 
-use weir_btl::{Outlet, Peer};
+use weir_btl::{Inlet, Outlet, Peer};
 use weir_pml::{
-    Context, EAGER_MAX, Failure, Mode, Pattern, Pml, ReceiveBuffer, Request, Route, SendBuffer,
-    Signature, Site, Tag,
+    Context, EAGER_MAX, Envelope, Failure, Mode, Pattern, Pml, Receipt, ReceiveBuffer, Request,
+    Route, SendBuffer, Signature, Site, Tag,
 };
 
 use crate::algorithms::{self, Shape};
@@ -157,17 +157,15 @@ impl Execution {
     /// `None` means that it has ended, and that the buffers are the caller's again.
     #[inline(always)]
     #[must_use]
-    pub fn advance(&mut self, pml: &mut Pml, outlet: &mut impl Outlet) -> Option<Request> {
+    pub fn advance(&mut self, pml: &mut Pml, links: &mut (impl Outlet + Inlet)) -> Option<Request> {
         loop {
             while let Some(&(request, len)) = self.pending.get(self.finished) {
                 if !pml.is_done(request) && (self.fault.is_none() || !pml.cancel(request)) {
                     return Some(request);
                 }
                 match pml.finish(request) {
-                    Ok(theirs)
-                        if theirs.signature == self.signature && theirs.len == len as u64 => {}
                     Ok(theirs) | Err(Failure::Truncated { envelope: theirs, .. }) => {
-                        self.compare(theirs.peer, theirs.signature, theirs.len == len as u64);
+                        self.check(theirs, len)
                     }
                     Err(Failure::PeerLost(peer)) => {
                         self.fault = self.fault.or(Some(Fault::PeerLost(peer)))
@@ -188,7 +186,7 @@ impl Execution {
                 }
                 self.begin_segment(self.shape.group, end);
             }
-            self.start_round(pml, outlet);
+            self.start_round(pml, links);
         }
     }
 
@@ -205,7 +203,7 @@ impl Execution {
 
     /// Starts the steps up to the next wait.
     #[inline(always)]
-    fn start_round(&mut self, pml: &mut Pml, outlet: &mut impl Outlet) {
+    fn start_round(&mut self, pml: &mut Pml, links: &mut (impl Outlet + Inlet)) {
         let (Call { context, site, buffers, .. }, group) = (&self.call, self.shape.group);
         let (context, site, reduction) = (*context, *site, buffers.reduction);
         let scratch = self.scratch.as_mut_ptr();
@@ -240,7 +238,7 @@ impl Execution {
                             signature: self.signature,
                         };
                         let buffer = SendBuffer::new(locate(data), data.len);
-                        if let Some(request) = pml.send(outlet, route, buffer, Mode::Standard, site)
+                        if let Some(request) = pml.send(links, route, buffer, Mode::Standard, site)
                         {
                             self.pending.push((request, data.len));
                         }
@@ -267,7 +265,17 @@ impl Execution {
             };
             let len = buffer.size();
             let pattern = Pattern::new(context, Some(group.peer(from)), Some(TAG));
-            self.pending.push((pml.receive(pattern, buffer, site), len));
+            match pml.receive_soon(links, pattern, buffer, site) {
+                Receipt::Taken(theirs) => self.check(theirs, len),
+                Receipt::Requested(request) => self.pending.push((request, len)),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn check(&mut self, theirs: Envelope, len: usize) {
+        if theirs.signature != self.signature || theirs.len != len as u64 {
+            self.compare(theirs.peer, theirs.signature, theirs.len == len as u64);
         }
     }
 

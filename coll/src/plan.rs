@@ -40,6 +40,7 @@ impl Place {
 
 /// Steps start in order, and all run at once until the next `Wait`. The last is followed by one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Step {
     Send {
         to: Rank,

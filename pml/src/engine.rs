@@ -49,8 +49,8 @@ pub struct Usage {
 /// One rank's matching engine.
 pub struct Pml {
     sender: Sender,
-    receiver: Receiver,
-    agenda: Agenda,
+    pub(crate) receiver: Receiver,
+    pub(crate) agenda: Agenda,
     violators: Vec<Peer>,
 }
 

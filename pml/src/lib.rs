@@ -1,14 +1,15 @@
 //! Weir's matching engine: MPI's matching and order, complete, in a fixed memory budget.
 //!
 //! Frames come in through [`Sink`](weir_btl::Sink) and go out through [`Pml::write`]. It must never
-//! do I/O, read a clock, start a thread, wait, or queue a frame: it cannot reach a transport's
-//! poll, so progress cannot call progress. `docs/protocol.md` explains the protocol.
+//! do I/O, read a clock, start a thread, wait, or queue a frame: a frame's handler cannot reach a
+//! transport's poll, so progress cannot call progress. `docs/protocol.md` explains the protocol.
 //!
 //! | Module | Job |
 //! |---|---|
 //! | `engine` | [`Pml`]: the two halves behind one interface |
 //! | `send` | Pushing with credit, holding without, and answering asks |
 //! | `receive` | Matching, storing, granting credit, asking and probing |
+//! | `direct` | Receiving with no request, when the message is the next to arrive |
 //! | `wire` | The frames, and their layout |
 //! | `queue`, `list` | Matching in constant time, over free lists of nodes |
 //! | `agenda` | Which peers may be owed a frame |
@@ -17,6 +18,7 @@
 mod agenda;
 mod buffer;
 mod credit;
+mod direct;
 mod engine;
 mod envelope;
 mod list;
@@ -29,6 +31,7 @@ mod wire;
 pub use agenda::FrameCounts;
 pub use buffer::{Kernel, Pack, ReceiveBuffer, SendBuffer, Side, Unpack};
 pub use credit::{CELL_BYTES, EAGER_MAX};
+pub use direct::Receipt;
 pub use engine::{BUDGET_MAX, PEER_BYTES, Pml, Route, Usage};
 pub use envelope::{Context, Envelope, Lane, Pattern, Signature, Tag};
 pub use receive::CREDIT_BYTES;

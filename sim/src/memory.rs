@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 
 use weir_coll::{Buffers, Collective, Execution, Fault, Group, Reduction};
 use weir_pml::{
-    Context, Envelope, Failure, Matched, Mode, Outcome, Pack, Pattern, Pml, ReceiveBuffer, Request,
-    Route, SendBuffer, Unpack,
+    Context, Envelope, Failure, Matched, Mode, Outcome, Pack, Pattern, Pml, Receipt, ReceiveBuffer,
+    Request, Route, SendBuffer, Unpack,
 };
 
 use crate::job::Process;
@@ -61,7 +61,7 @@ impl Unpack for Memory {
 
 /// A send or a receive, with its memory.
 pub struct Transfer {
-    /// A send that completed as it started has only its outcome.
+    /// An operation that ended as it started has only its outcome.
     started: Result<Request, Outcome>,
     memory: NonNull<Memory>,
 }
@@ -94,15 +94,34 @@ impl Transfer {
 
     /// Starts a receive.
     pub fn receive(pml: &mut Pml, pattern: Pattern, capacity: usize, layout: Layout) -> Self {
-        Self::lend_room(capacity, layout, |room| pml.receive(pattern, room, Location::caller()))
+        Self::lend_room(capacity, layout, |room| Ok(pml.receive(pattern, room, Location::caller())))
+    }
+
+    /// Starts a receive, as a caller does who is about to wait for it.
+    pub fn receive_soon(
+        process: &mut Process,
+        pattern: Pattern,
+        capacity: usize,
+        layout: Layout,
+    ) -> Self {
+        Self::lend_room(capacity, layout, |room| {
+            match process.pml.receive_soon(&mut process.port, pattern, room, Location::caller()) {
+                Receipt::Taken(envelope) => Err(Ok(envelope)),
+                Receipt::Requested(request) => Ok(request),
+            }
+        })
     }
 
     /// Starts to receive what a matched probe found.
     pub fn matched(pml: &mut Pml, matched: Matched, capacity: usize, layout: Layout) -> Self {
-        Self::lend_room(capacity, layout, |room| pml.receive_matched(matched, room))
+        Self::lend_room(capacity, layout, |room| Ok(pml.receive_matched(matched, room)))
     }
 
-    fn lend_room(len: usize, layout: Layout, start: impl FnOnce(ReceiveBuffer) -> Request) -> Self {
+    fn lend_room(
+        len: usize,
+        layout: Layout,
+        start: impl FnOnce(ReceiveBuffer) -> Result<Request, Outcome>,
+    ) -> Self {
         let mut room = vec![GUARD[0]; len + 2 * GUARD.len()];
         let first = room.as_mut_ptr().wrapping_add(GUARD.len());
         let memory = NonNull::from(Box::leak(Box::new(Memory::Room(room))));
@@ -113,7 +132,7 @@ impl Transfer {
                 Layout::Packed => ReceiveBuffer::with_layout(memory.as_ptr(), len),
             }
         };
-        Self { started: Ok(start(buffer)), memory }
+        Self { started: start(buffer), memory }
     }
 
     /// Whether it has ended.

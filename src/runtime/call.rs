@@ -73,7 +73,7 @@ impl Drop for Call<'_> {
             return engine.close();
         }
         engine.write();
-        engine.waiters.wake_ready(&engine.pml);
+        engine.wake_ready();
         if engine.router.is_holding_back() {
             self.runtime.helper.hurry();
         }

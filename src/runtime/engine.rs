@@ -4,7 +4,6 @@ use weir_btl::Scope;
 use weir_coll::Execution;
 use weir_pml::{Pml, Request};
 
-use super::placement::Company;
 use super::router::Router;
 use super::waiters::Waiters;
 use crate::Stats;
@@ -17,7 +16,7 @@ pub struct Engine {
     pub pml: Pml,
     pub router: Router,
     pub waiters: Waiters,
-    pub company: Company,
+
     /// Collectives' state machines that are not in use.
     #[expect(clippy::vec_box, reason = "a caller takes one out for every collective")]
     pub executions: Vec<Box<Execution>>,
@@ -29,14 +28,11 @@ pub struct Engine {
     /// How many polls in a row have achieved nothing.
     pub fruitless_polls: u32,
     pub is_closed: bool,
-    depth: u32,
-    depth_max: u32,
 }
 
 impl Engine {
-    pub fn new(pml: Pml, router: Router, company: Company) -> Self {
+    pub fn new(pml: Pml, router: Router) -> Self {
         Self {
-            company,
             pml,
             router,
             waiters: Waiters::default(),
@@ -46,8 +42,6 @@ impl Engine {
             communicators_named: 0,
             fruitless_polls: 0,
             is_closed: false,
-            depth: 0,
-            depth_max: 0,
         }
     }
 
@@ -56,17 +50,18 @@ impl Engine {
     /// Frames are handled by `pml`, which cannot reach `router` from there, so this cannot recurse.
     #[inline(always)]
     pub fn progress(&mut self, scope: Scope) -> bool {
-        self.depth += 1;
-        self.depth_max = self.depth_max.max(self.depth);
-        let received = self.router.poll(scope, &mut self.pml);
-        let wrote = self.write();
-        self.depth -= 1;
-        received | wrote
+        self.router.poll(scope, &mut self.pml) | self.write()
     }
 
     #[inline(always)]
     pub fn write(&mut self) -> bool {
         self.pml.wants_to_write() && self.pml.write(&mut self.router)
+    }
+
+    /// Wakes the parked callers whose wait may be over.
+    #[inline(always)]
+    pub fn wake_ready(&mut self) {
+        self.waiters.wake_ready(&self.pml);
     }
 
     /// A turn that leaves nothing out: new links, lost links, and every peer.
@@ -113,7 +108,7 @@ impl Engine {
     pub fn stats(&self) -> Stats {
         let (retries, usage) = (self.pml.retries(), self.pml.usage());
         Stats {
-            progress_depth_max: self.depth_max,
+            progress_depth_max: self.router.depth_max,
             retries_for_credit: retries.no_credit,
             retries_for_room: retries.link_full,
             stored_messages: usage.stored_messages,

@@ -138,8 +138,7 @@ impl Runtime {
                 engine.pml.stall();
                 achieved = engine.write();
             }
-            let Engine { waiters, pml, .. } = &mut **engine;
-            waiters.wake_ready(pml);
+            engine.wake_ready();
             if !achieved {
                 self.look_out(engine);
             }

@@ -60,7 +60,6 @@ impl Runtime {
             engine: lock::favouring_current_thread(Engine::new(
                 Pml::new(config.budget.0, position.size),
                 router,
-                placement::Company::at_start(position),
             )),
             helper: Helper::default(),
             descriptors,

@@ -4,14 +4,19 @@ use std::collections::HashMap;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use weir_btl::{
-    Body, Identity, LinkEvent, Outlet, Peer, PeerTable, RetryLater, Scope, Sink, Sleep, Transport,
+    Body, Identity, Inlet, LinkEvent, Outlet, Peer, PeerTable, RetryLater, Scope, Sink, Sleep,
+    Transport,
 };
 use weir_btl_shm::Shm;
 use weir_btl_tcp::Tcp;
 
 use super::directory::Directory;
 use super::loopback::Loopback;
+use super::placement::Company;
 use crate::config::{TransportKind, Transports};
+
+/// A round trip in shared memory, with some to spare.
+const POLLS_A_MOMENT: u32 = 128;
 
 /// Runs the same code on each transport that is open. A new transport is wired in here.
 macro_rules! for_each_transport {
@@ -63,6 +68,10 @@ pub struct Router {
     attempts: HashMap<Peer, Attempt>,
     causes: HashMap<Peer, String>,
     pub directory: Directory,
+    pub company: Company,
+    /// How many polls are on the stack, and the most that there have been.
+    depth: u32,
+    pub depth_max: u32,
 }
 
 impl Router {
@@ -82,8 +91,21 @@ impl Router {
         let shm = start(wanted(TransportKind::Shm), Shm::new, &mut unavailable);
         let tcp = start(wanted(TransportKind::Tcp), Tcp::new, &mut unavailable);
         let (own, attempts, causes) = (Loopback::new(), HashMap::new(), HashMap::new());
-        let mut router =
-            Self { routes, me, own, shm, tcp, unavailable, peers, attempts, causes, directory };
+        let mut router = Self {
+            routes,
+            me,
+            own,
+            shm,
+            tcp,
+            unavailable,
+            peers,
+            attempts,
+            causes,
+            company: Company::at_start(directory.position()),
+            directory,
+            depth: 0,
+            depth_max: 0,
+        };
         let mut cards = vec![];
         for_each_transport!(router, |kind, transport| cards.push((kind as u8, transport.card())));
         if cards.is_empty() && identity.ranks > 1 {
@@ -123,6 +145,15 @@ impl Router {
 
     #[inline(always)]
     pub fn poll(&mut self, scope: Scope, sink: &mut impl Sink) -> bool {
+        self.depth += 1;
+        self.depth_max = self.depth_max.max(self.depth);
+        let any = self.poll_scope(scope, sink);
+        self.depth -= 1;
+        any
+    }
+
+    #[inline(always)]
+    fn poll_scope(&mut self, scope: Scope, sink: &mut impl Sink) -> bool {
         if let Scope::Peer(peer) = scope
             && let Route::Through(kind) = self.route(peer)
         {
@@ -263,6 +294,21 @@ fn start<T>(
 ) -> Option<T> {
     let (kind, identity) = wanted?;
     new(identity).map_err(|error| unavailable.push(format!("{kind} could not start: {error}"))).ok()
+}
+
+impl Inlet for Router {
+    #[inline(always)]
+    fn poll_for_a_moment(&mut self, peer: Peer, sink: &mut impl Sink) {
+        let polls = if self.company == Company::Crowded { 1 } else { POLLS_A_MOMENT };
+        for poll in 0..polls {
+            if self.poll(Scope::Peer(peer), sink) {
+                return;
+            }
+            if poll == 0 {
+                self.flush();
+            }
+        }
+    }
 }
 
 impl Outlet for Router {

@@ -78,8 +78,7 @@ impl Call<'_> {
     /// Looks after the other threads, however long this one stays busy.
     #[inline(always)]
     fn share(&mut self) {
-        let engine = &mut *self.engine;
-        engine.waiters.wake_ready(&engine.pml);
+        self.engine.wake_ready();
         if self.runtime.helper.wants_attention() {
             Guard::bump(&mut self.engine);
             self.runtime.heed_helper(&mut self.engine);
@@ -94,9 +93,11 @@ impl Call<'_> {
         scope: Scope,
         was_relieved: &mut bool,
     ) -> Result<(), ShutDown> {
+        // The caller's check may have polled, and ended another thread's wait.
+        self.engine.wake_ready();
         self.engine.router.flush();
         let (news, mut backoff) = (self.engine.pml.news(), Backoff::default());
-        let spins = spins_for(self.engine.company);
+        let spins = spins_for(self.engine.router.company);
         while !self.engine.is_closed {
             let achieved = if matches!(awaited, Awaited::Launcher) {
                 self.sleep(awaited, was_relieved);
@@ -112,7 +113,7 @@ impl Call<'_> {
             } else if backoff.yields % YIELDS_A_SERVICE != 0
                 || backoff.yielding_since.get_or_insert_with(Instant::now).elapsed() < YIELD_TIME
             {
-                if backoff.yields == 0 && self.engine.company == Company::Alone {
+                if backoff.yields == 0 && self.engine.router.company == Company::Alone {
                     self.engine.pml.stall();
                 }
                 backoff.yields += 1;
@@ -132,8 +133,9 @@ impl Call<'_> {
 
     fn yield_core(&mut self) -> bool {
         self.engine.waiters.yielding += 1;
-        let (company, position) = (self.engine.company, self.runtime.position);
-        self.engine.company = Guard::unlocked(&mut self.engine, || company.yield_core(position));
+        let (company, position) = (self.engine.router.company, self.runtime.position);
+        self.engine.router.company =
+            Guard::unlocked(&mut self.engine, || company.yield_core(position));
         self.engine.waiters.yielding -= 1;
         self.runtime.heed_helper(&mut self.engine)
     }
@@ -183,7 +185,7 @@ impl Call<'_> {
         if polls.is_multiple_of(POLLS_A_STALL) {
             self.engine.pml.stall();
         }
-        let is_crowded = self.engine.company == Company::Crowded;
+        let is_crowded = self.engine.router.company == Company::Crowded;
         if is_crowded || polls.is_multiple_of(POLLS_A_YIELD) {
             self.yield_core();
             self.poll_after_yield(scope, if is_crowded { polls } else { 0 });

@@ -63,7 +63,6 @@ impl Waiters {
         self.parked.retain(|(thread, _)| thread.id() != current);
     }
 
-    /// Wakes the parked callers whose wait may be over.
     #[inline]
     pub fn wake_ready(&mut self, pml: &Pml) {
         if self.any_parked() && std::mem::replace(&mut self.news_seen, pml.news()) != pml.news() {

@@ -208,6 +208,12 @@ impl Port<'_> {
     }
 }
 
+impl crate::Inlet for Port<'_> {
+    fn poll_for_a_moment(&mut self, _: Peer, sink: &mut impl Sink) {
+        self.network.poll(self.me, sink);
+    }
+}
+
 impl Outlet for Port<'_> {
     fn try_send(&mut self, peer: Peer, head: &[u8], body: impl Body) -> Result<usize, RetryLater> {
         self.write(peer, Some(head), body)

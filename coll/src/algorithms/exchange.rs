@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Shape, at_each_distance};
+use super::{Shape, in_batches};
 use crate::collective::{Group, Rank};
 use crate::plan::Place::{Input, Output};
 use crate::plan::Plan;
@@ -20,11 +20,12 @@ pub fn barrier(&Shape { group, .. }: &Shape, plan: &mut Plan) {
 /// fewest bytes, for any number of ranks.
 pub fn allgather(&Shape { group, bytes, .. }: &Shape, plan: &mut Plan) {
     let (me, mine) = (group.rank, Input.span(0..bytes));
-    if group.size > 1 {
-        plan.send(group.before(me, 1), mine);
-        plan.receive(group.after(me, 1), Output.block(group.after(me, 1), bytes));
+    if group.size == 1 {
+        return plan.copy(mine, Output.span(0..bytes));
     }
+    plan.send(group.before(me, 1), mine);
     plan.copy(mine, Output.block(me, bytes));
+    plan.receive(group.after(me, 1), Output.block(group.after(me, 1), bytes));
     for distance in group.doublings().skip(1) {
         plan.wait();
         let (count, from) = (distance.min(group.size - distance), group.after(me, distance));
@@ -44,10 +45,15 @@ fn runs(group: &Group, first: Rank, count: u32) -> impl Iterator<Item = Range<Ra
 
 /// Every pair directly, staggered so that no rank is everyone's first.
 pub fn alltoall(&Shape { group, bytes, .. }: &Shape, plan: &mut Plan) {
-    at_each_distance(&group, plan, |plan, distance| {
-        let (to, from) = (group.after(group.rank, distance), group.before(group.rank, distance));
-        plan.send(to, Input.block(to, bytes));
-        plan.receive(from, Output.block(from, bytes));
+    in_batches(&group, plan, |plan, distances| {
+        for to in distances.clone().map(|distance| group.after(group.rank, distance)) {
+            plan.send(to, Input.block(to, bytes));
+        }
+        if distances.start == 1 {
+            plan.copy(Input.block(group.rank, bytes), Output.block(group.rank, bytes));
+        }
+        for from in distances.map(|distance| group.before(group.rank, distance)) {
+            plan.receive(from, Output.block(from, bytes));
+        }
     });
-    plan.copy(Input.block(group.rank, bytes), Output.block(group.rank, bytes));
 }

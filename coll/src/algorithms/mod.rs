@@ -6,6 +6,8 @@ mod rooted;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use crate::collective::{Group, Kind, Rank};
 use crate::plan::Plan;
 
@@ -53,12 +55,11 @@ pub fn plan(shape: &Shape, plan: &mut Plan) {
     algorithm(shape, plan);
 }
 
-/// Calls `step` with each distance to another rank, and waits after every so many.
-fn at_each_distance(group: &Group, plan: &mut Plan, mut step: impl FnMut(&mut Plan, u32)) {
-    for distance in 1..group.size {
-        step(plan, distance);
-        if distance % PEERS_AT_ONCE == 0 {
-            plan.wait();
-        }
+/// Calls `batch` with every distance to another rank, so many at a time, and waits in between.
+fn in_batches(group: &Group, plan: &mut Plan, mut batch: impl FnMut(&mut Plan, Range<u32>)) {
+    batch(plan, 1..group.size.min(1 + PEERS_AT_ONCE));
+    for first in (1 + PEERS_AT_ONCE..group.size).step_by(PEERS_AT_ONCE as usize) {
+        plan.wait();
+        batch(plan, first..group.size.min(first + PEERS_AT_ONCE));
     }
 }

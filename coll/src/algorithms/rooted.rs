@@ -1,6 +1,6 @@
 //! Data to or from one rank.
 
-use super::{Shape, at_each_distance};
+use super::{Shape, in_batches};
 use crate::plan::Place::{Input, Output};
 use crate::plan::Plan;
 
@@ -27,9 +27,10 @@ pub fn gather(&Shape { group, root, bytes, .. }: &Shape, plan: &mut Plan) {
         return plan.send(root, Input.span(0..bytes));
     }
     plan.copy(Input.span(0..bytes), Output.block(root, bytes));
-    at_each_distance(&group, plan, |plan, distance| {
-        let from = group.after(root, distance);
-        plan.receive(from, Output.block(from, bytes));
+    in_batches(&group, plan, |plan, distances| {
+        for from in distances.map(|distance| group.after(root, distance)) {
+            plan.receive(from, Output.block(from, bytes));
+        }
     });
 }
 
@@ -38,9 +39,10 @@ pub fn scatter(&Shape { group, root, bytes, .. }: &Shape, plan: &mut Plan) {
     if group.rank != root {
         return plan.receive(root, Output.span(0..bytes));
     }
-    at_each_distance(&group, plan, |plan, distance| {
-        let to = group.after(root, distance);
-        plan.send(to, Input.block(to, bytes));
+    in_batches(&group, plan, |plan, distances| {
+        for to in distances.map(|distance| group.after(root, distance)) {
+            plan.send(to, Input.block(to, bytes));
+        }
     });
     plan.copy(Input.block(root, bytes), Output.span(0..bytes));
 }

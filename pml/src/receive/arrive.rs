@@ -71,6 +71,28 @@ impl Receiver {
         Ok(Next::Continue)
     }
 
+    /// Whether a new receive would get the next push that it accepts, and nothing else is afoot.
+    #[inline(always)]
+    pub fn is_first_in_line(&self, pattern: Pattern) -> bool {
+        let lane = pattern.lane();
+        self.posted[lane as usize].is_empty()
+            && self.store.is_empty(lane)
+            && !self.reserves[lane as usize].has_holders()
+            && self.probes.is_empty()
+    }
+
+    /// Accounts for a push that goes straight to such a receive. `false` if it breaks the rules.
+    #[inline(always)]
+    pub fn pass_through(&mut self, agenda: &mut Agenda, envelope: &Envelope) -> bool {
+        let cost = Credits::for_eager(envelope.len as usize);
+        let Some(source) = self.sources.get_mut(envelope.peer) else { return false };
+        let is_paid_for = source.flows[envelope.context.lane() as usize].window.spend(cost).is_ok();
+        if is_paid_for {
+            source.free(agenda, envelope, cost);
+        }
+        is_paid_for
+    }
+
     /// Charges a push to its window, and takes the receive that it matches, if there is one.
     #[inline(always)]
     fn match_push(
@@ -110,7 +132,9 @@ impl Receiver {
                 incoming.buffer.write(0, first);
                 incoming.state = State::Done;
                 self.completions += 1;
-                return Ok(Next::Pause);
+                let posted = &self.posted[envelope.context.lane() as usize];
+                let is_next_awaited = posted.is_oldest_for(&self.receives, envelope.peer);
+                return Ok(if is_next_awaited { Next::Continue } else { Next::Pause });
             }
             Some(receive) => {
                 self.receives[receive].value.state = State::Filling { filled: 0, wanted: len };

@@ -59,6 +59,19 @@ impl Posted {
         self.by_source.remove(&(node.pattern.source(), node.number));
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    /// Whether the oldest entry accepts this source.
+    #[inline]
+    pub fn is_oldest_for(&self, receives: &Receives, peer: Peer) -> bool {
+        self.queue.oldest().is_some_and(|oldest| {
+            receives[oldest].pattern.source().is_none_or(|source| source == peer)
+        })
+    }
+
     pub fn next_number(&self) -> u64 {
         self.queue.next_number()
     }

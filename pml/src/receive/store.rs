@@ -4,7 +4,7 @@ use weir_btl::copy_short;
 
 use crate::buffer::ReceiveBuffer;
 use crate::credit::{CELL_BYTES, Credits};
-use crate::envelope::{CLASSES, Envelope, Pattern, Signature};
+use crate::envelope::{CLASSES, Envelope, Lane, Pattern, Signature};
 use crate::list::{Blank, Id, NONE, Nodes};
 use crate::queue::{INDEX_BYTES_MAX, Queue};
 
@@ -135,6 +135,11 @@ impl Store {
             *arrived += now.len() as u32;
             bytes = later;
         }
+    }
+
+    #[inline]
+    pub fn is_empty(&self, lane: Lane) -> bool {
+        self.unmatched[lane as usize].is_empty()
     }
 
     /// The oldest unmatched message that `pattern` accepts.

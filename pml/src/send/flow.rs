@@ -59,13 +59,15 @@ impl Flow {
         self.held.oldest().filter(|&send| self.can_push(cost_of(sends, send)))
     }
 
-    pub fn hold(&mut self, sends: &mut Sends, send: Id) {
+    /// Queues a message, and says whether a frame may be due on its account.
+    pub fn hold(&mut self, sends: &mut Sends, send: Id) -> bool {
         // Here, in the caller's own call, so that progress never has to allocate.
         self.asks.reserve(ASKS_MAX - self.asks.len());
         self.held.push(sends, send);
         if let Spell::Announcing { next } = &mut self.spell {
             next.get_or_insert(send);
         }
+        self.spell != Spell::Holding || self.held.oldest() == Some(send)
     }
 
     pub fn release(&mut self, sends: &mut Sends, send: Id) {

@@ -182,7 +182,9 @@ impl Sender {
         } else {
             let flow = &mut channel.flows[envelope.context.lane() as usize];
             self.retries.no_credit += u64::from(!flow.can_push(terms(len, mode).1));
-            flow.hold(&mut self.sends, send);
+            if !flow.hold(&mut self.sends, send) {
+                return;
+            }
         }
         agenda.add(envelope.peer);
     }

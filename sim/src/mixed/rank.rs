@@ -94,7 +94,7 @@ impl<'a> Rank<'a> {
             }
             Action::Receive => {
                 let (wanted, capacity) = (self.wanted(), self.scenario.capacity(&mut self.random));
-                self.receive(process.pml, history, wanted, capacity);
+                self.receive(process, history, wanted, capacity);
             }
             action @ (Action::Probe | Action::ProbeMatched) => {
                 let (wanted, is_matched) = (self.wanted(), matches!(action, Action::ProbeMatched));
@@ -117,13 +117,17 @@ impl<'a> Rank<'a> {
         State::Running
     }
 
-    /// Finishes the transfers that have ended, and says whether this rank's wait has.
-    fn is_released(&mut self, process: &mut Process, history: &mut History) -> bool {
+    fn finish_ended(&mut self, process: &mut Process, history: &mut History) {
         while let Some(at) = self.transfers.iter().position(|(_, it)| it.is_done(process.pml)) {
             let (operation, transfer) = self.transfers.swap_remove(at);
             let (outcome, room) = transfer.finish(process.pml);
             history.finish(operation, outcome, &room);
         }
+    }
+
+    /// Finishes the transfers that have ended, and says whether this rank's wait has.
+    fn is_released(&mut self, process: &mut Process, history: &mut History) -> bool {
+        self.finish_ended(process, history);
         match self.state {
             State::Running | State::Finished => false,
             State::Waiting(transfers) => self.transfers.len() < transfers,
@@ -131,7 +135,11 @@ impl<'a> Rank<'a> {
                 self.probe(process.pml, history, wanted, is_matched)
             }
             State::Collecting => {
-                self.caller.advance(process, &self.scenario.calls, self.scenario.size())
+                let has_ended =
+                    self.caller.advance(process, &self.scenario.calls, self.scenario.size());
+                // A collective polls for its receives, which may end others.
+                self.finish_ended(process, history);
+                has_ended
             }
         }
     }
@@ -159,10 +167,19 @@ impl<'a> Rank<'a> {
         self.track(operation, transfer);
     }
 
-    fn receive(&mut self, pml: &mut Pml, history: &mut History, wanted: Wanted, capacity: usize) {
+    fn receive(
+        &mut self,
+        process: &mut Process,
+        history: &mut History,
+        wanted: Wanted,
+        capacity: usize,
+    ) {
         self.promised.clear();
         let operation = Operation::Receive(self.me, history.post(self.me, wanted));
-        let transfer = Transfer::receive(pml, wanted.pattern(), capacity, self.layout());
+        let transfer = match self.random.bool() {
+            true => Transfer::receive(process.pml, wanted.pattern(), capacity, self.layout()),
+            false => Transfer::receive_soon(process, wanted.pattern(), capacity, self.layout()),
+        };
         self.track(operation, transfer);
     }
 
@@ -296,7 +313,7 @@ impl<'a> Rank<'a> {
         let mut left = Vec::from_iter(left.map(|message| message.envelope));
         self.random.shuffle(&mut left);
         for envelope in left {
-            self.receive(process.pml, history, Wanted::exactly(&envelope), envelope.len as usize);
+            self.receive(process, history, Wanted::exactly(&envelope), envelope.len as usize);
         }
     }
 }
