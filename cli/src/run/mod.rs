@@ -6,9 +6,10 @@ mod syntax;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
-use std::{env, path, thread};
+use std::{env, fs, path, thread};
 
 use anyhow::{Context, Result, ensure};
 use weir::config::{Budget, Transports};
@@ -29,8 +30,13 @@ pub fn main(words: &[OsString]) -> Result<ExitCode> {
     let parts: Vec<&Part> = [&options.first].into_iter().chain(&later_parts).collect();
     let allocation = hosts::slurm_allocation()?;
     let placement = place(&options, &parts, allocation.as_deref())?;
+    let common = exports(&options.first)?;
+    let mut programs = vec![program(&options.first, &options, &common, Vec::new())?];
+    for part in &later_parts {
+        programs.push(program(part, &options, &common, exports(part)?)?);
+    }
     let job = Job {
-        programs: parts.iter().map(|part| program(part, &options)).collect::<Result<_>>()?,
+        programs,
         binding: options.bind_to,
         remote: remote(&options, &placement, allocation.as_deref()),
         terminal: io::stdout().is_terminal(),
@@ -95,10 +101,15 @@ fn remote(options: &Options, placement: &Placement, allocation: Option<&[Entry]>
     }
 }
 
-fn program(part: &Part, options: &Options) -> Result<Program> {
+fn program(
+    part: &Part,
+    options: &Options,
+    common: &[Variable],
+    own: Vec<Variable>,
+) -> Result<Program> {
     let directory = match part.wdir.as_ref().or(options.first.wdir.as_ref()) {
         Some(directory) => path::absolute(directory),
-        None => env::current_dir(),
+        None => working_directory(),
     };
     let directory = directory.context("cannot tell the working directory; choose with --wdir")?;
 
@@ -106,10 +117,19 @@ fn program(part: &Part, options: &Options) -> Result<Program> {
     let mut variables: Vec<Variable> =
         env::vars_os().filter(|(name, _)| is_carried(name)).collect();
     variables.extend(rank_settings(options));
-    variables.extend(exports(&options.first)?);
-    variables.extend(exports(part)?);
+    variables.extend_from_slice(common);
+    variables.extend(own);
     let (name, arguments) = (part.command[0].clone(), part.command[1..].to_vec());
     Ok(Program { name, arguments, directory: directory.into(), variables })
+}
+
+/// By the name that the user reached it by: what a link such as /home leads to differs among hosts.
+fn working_directory() -> io::Result<PathBuf> {
+    let physical = env::current_dir()?;
+    let logical = env::var_os("PWD").map(PathBuf::from).filter(|logical| {
+        logical.is_absolute() && fs::canonicalize(logical).is_ok_and(|path| path == physical)
+    });
+    Ok(logical.unwrap_or(physical))
 }
 
 fn is_carried(name: &OsStr) -> bool {
@@ -126,19 +146,17 @@ fn rank_settings(options: &Options) -> impl Iterator<Item = Variable> {
 
 fn exports(part: &Part) -> Result<Vec<Variable>> {
     let pairs = part.env.chunks_exact(2).map(|pair| Ok((pair[0].clone(), pair[1].clone())));
-    part.export.iter().map(|word| export(word)).chain(pairs).collect()
+    part.export.iter().filter_map(|word| export(word).transpose()).chain(pairs).collect()
 }
 
-fn export(word: &OsStr) -> Result<Variable> {
+/// Job scripts pass on variables that may be unset, so that is no error.
+fn export(word: &OsStr) -> Result<Option<Variable>> {
     let mut halves = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
     let name = halves.next().unwrap_or_default();
     ensure!(!name.is_empty(), "-x {word:?} names no variable");
     let value = halves.next().map(OsStr::to_owned).or_else(|| env::var_os(name));
-    let value = value.with_context(|| {
-        format!(
-            "-x {0}: that variable is not set; export it, or write -x {0}=VALUE",
-            name.display()
-        )
-    })?;
-    Ok((name.to_owned(), value))
+    if value.is_none() {
+        crate::report(format_args!("ignoring -x {}: that variable is not set", name.display()));
+    }
+    Ok(value.map(|value| (name.to_owned(), value)))
 }

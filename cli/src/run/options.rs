@@ -83,6 +83,10 @@ pub struct Options {
     #[arg(long, hide = true, action = ArgAction::Count)]
     #[arg(aliases = ["allow-run-as-root", "use-hwthread-cpus", "quiet"], short = 'q')]
     oversubscribe: u8,
+
+    /// These only make other launchers say more.
+    #[arg(long, short = 'v', alias = "report-bindings", hide = true, action = ArgAction::Count)]
+    verbose: u8,
 }
 
 /// One program of a job. Those after the first have its hosts, directory and variables by default.
@@ -149,25 +153,31 @@ fn parse_shell(command: &str) -> Result<Shell, &'static str> {
 }
 
 fn parse_bind_to(text: &str) -> Result<Binding, &'static str> {
-    match text.to_ascii_lowercase().trim_end_matches(":overload-allowed") {
-        "none" => Ok(Binding::None),
-        "hwthread" => Ok(Binding::Thread),
-        "core" => Ok(Binding::Core),
-        "socket" | "package" => Ok(Binding::Socket),
-        "numa" => Ok(Binding::Numa),
+    let text = text.to_ascii_lowercase();
+    match words_that_matter(&text)[..] {
+        ["none"] => Ok(Binding::None),
+        ["hwthread"] => Ok(Binding::Thread),
+        ["core"] => Ok(Binding::Core),
+        ["socket" | "package"] => Ok(Binding::Socket),
+        ["numa"] => Ok(Binding::Numa),
         _ => Err("use none, hwthread, core, socket or numa"),
     }
+}
+
+/// Splits one of Open MPI's policies, and drops the qualifiers that change nothing here.
+fn words_that_matter(policy: &str) -> Vec<&str> {
+    const HARMLESS: [&str; 3] = ["oversubscribe", "overload-allowed", "if-supported"];
+    policy.split([':', ',']).filter(|word| !HARMLESS.contains(word)).collect()
 }
 
 /// Whatever lies inside a host only orders its own CPUs, which `--bind-to` takes in turn anyway.
 fn parse_map_by(text: &str) -> Result<Layout, &'static str> {
     let text = text.to_ascii_lowercase();
-    let words: Vec<_> = text.split(':').filter(|&word| word != "oversubscribe").collect();
-    match words[..] {
+    match words_that_matter(&text)[..] {
         [] | ["" | "slot" | "hwthread" | "core" | "socket" | "package" | "numa"] => {
             Ok(Layout::default())
         }
-        ["node"] => Ok(Layout { round_robin: true, per_host: None }),
+        ["node"] | ["node", "span"] => Ok(Layout { round_robin: true, per_host: None }),
         ["ppr", count, "node"] => match count.parse() {
             Ok(count) => Ok(Layout { round_robin: false, per_host: Some(count) }),
             Err(_) => Err("write a number of ranks, as in ppr:4:node"),

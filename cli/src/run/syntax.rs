@@ -20,10 +20,18 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["rankfile", "rf"], "use --hostfile, with a line for each rank"),
     (&["app", "configfile"], "write the programs as in `-n 1 first : -n 4 second`"),
     (&["envall", "genvall", "envlist", "genvlist"], "use -x NAME for each variable"),
-    (&["display-map", "display", "do-not-launch"], "use --dry-run"),
+    (
+        &["display-map", "display-allocation", "display", "do-not-launch", "print-rank-map"],
+        "use --dry-run",
+    ),
     (&["output-filename", "outfile-pattern", "output"], "use --tag-output, and redirect it"),
     (&["bynode", "rr"], "use --map-by node"),
-    (&["nooversubscribe"], "give max_slots=N in a --hostfile"),
+    (&["rank-by"], "use --map-by slot or --map-by node"),
+    (&["bind-to-core", "bind-to-socket", "bind-to-none", "binding"], "use --bind-to"),
+    (&["pernode", "npersocket", "cpus-per-proc", "cpus-per-rank"], "use --ppn and --bind-to"),
+    (&["stdin"], "input goes to rank 0; for none, add </dev/null"),
+    (&["path"], "give the program's path, or use -x PATH=LIST"),
+    (&["nooversubscribe", "no-oversubscribe"], "give max_slots=N in a --hostfile"),
     (&["cpu-set", "cpu-list"], "start weir run under taskset"),
 ];
 
@@ -72,6 +80,13 @@ fn with_two_dashes(words: &[OsString], mut command: Command) -> Result<Vec<OsStr
         };
         if name.len() > 1 {
             words[next] = format!("--{bare}").into();
+        }
+        // MPICH takes NAME=VALUE in one word as well as in two.
+        if option.get_id() == "env"
+            && words.get(next + 1).is_some_and(|pair| pair.as_encoded_bytes().contains(&b'='))
+        {
+            words[next] = "-x".into();
+            continue;
         }
         let values = option.get_num_args().filter(|_| name == bare).map_or(0, |n| n.min_values());
         next += 1 + values;
@@ -128,6 +143,20 @@ mod tests {
     }
 
     #[test]
+    fn mpichs_variables_may_be_one_word() {
+        let (options, _) = read("-genv A=1 -env B C=2 -n 2 program").unwrap();
+        assert_eq!(options.first.export, ["A=1"]);
+        assert_eq!(options.first.env, ["B", "C=2"]);
+        assert_eq!(options.first.ranks, Some(2));
+    }
+
+    #[test]
+    fn harmless_options_and_qualifiers_are_accepted() {
+        let line = "-v --report-bindings --map-by node:span --bind-to core:overload-allowed,if-supported a";
+        assert_eq!(read(line).unwrap().0.first.command, ["a"]);
+    }
+
+    #[test]
     fn a_programs_arguments_are_left_alone() {
         let (options, later) = read("-n 1 a -np 2 --help -- x : -np 3 b -h").unwrap();
         assert_eq!(options.first.command, ["a", "-np", "2", "--help", "--", "x"]);
@@ -144,6 +173,7 @@ mod tests {
             ("--mca btl tcp a", "--mca has no meaning in weir: use --transports"),
             ("-nolocal a", "unknown option '-nolocal'"),
             ("--hostfle f a", "'--hostfile'"),
+            ("--rank-by core a", "use --map-by"),
             ("-n 0 a", "'0'"),
             ("--map-by slot:PE=4 a", "--ppn"),
             ("a : --timeout 3 b", "--timeout is for the whole job"),

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
 
 use crate::support::{FAKE_SSH, Job, weir_run};
 
@@ -45,6 +46,15 @@ fn the_working_directory_and_weirs_own_variables_carry_over() {
     let job = across("-H a").script("cat here; echo $WEIR_ANYTHING").file("here", "found\n");
     assert_eq!(job.env("WEIR_ANYTHING", "set").run().lines(), ["found", "set"]);
     assert_eq!(across("-H a -wdir /usr pwd").run().lines(), ["/usr"]);
+}
+
+#[test]
+fn the_working_directory_keeps_the_name_that_it_was_reached_by() {
+    let mut job = across("-H a printenv PWD");
+    let link = job.path("link");
+    symlink("/usr", &link).unwrap();
+    job.command.current_dir(&link);
+    assert_eq!(job.env("PWD", &link).run().lines(), [link.to_str().unwrap()]);
 }
 
 #[test]
