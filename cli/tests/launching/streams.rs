@@ -7,7 +7,7 @@ use std::process::Stdio;
 use rustix::pty::{self, OpenptFlags};
 
 use crate::other_hosts::across;
-use crate::support::{eventually, weir_run};
+use crate::support::{Job, WEIR, eventually, weir_run};
 
 #[test]
 fn lines_arrive_whole_in_order_and_labelled_from_every_depth_of_the_tree() {
@@ -25,7 +25,16 @@ fn lines_arrive_whole_in_order_and_labelled_from_every_depth_of_the_tree() {
 #[test]
 fn standard_error_stays_apart_and_unfinished_lines_are_not_mixed() {
     let job = weir_run("-n 2").script("printf out; printf error >&2").run();
-    assert_eq!((job.stdout.as_str(), job.stderr.as_str()), ("out\nout", "error\nerror\n"));
+    assert_eq!((job.stdout.as_str(), job.stderr.as_str()), ("out\nout", "error\nerror"));
+}
+
+#[test]
+fn streams_that_share_a_file_do_not_share_a_line() {
+    let script = "if ((PMI_RANK)); then until [[ -s stdout ]]; do sleep 0.01; done; printf error >&2; exit 3; fi
+                  printf working; exec sleep 600";
+    let job = Job::new("sh").words(r#"-c 'exec "$0" run -H localhost:2 "$@" 2>&1'"#).arg(WEIR);
+    let job = job.script(script).run();
+    assert!(job.stdout.starts_with("working\nerror\nweir: rank 1 on "), "{}", job.stdout);
 }
 
 #[test]

@@ -73,7 +73,9 @@ enum News {
     /// Output of this cost has been written.
     Printed(usize),
     CannotPrint(io::Error),
-    AllPrinted,
+    AllPrinted {
+        stderr_is_inside_line: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,7 +163,14 @@ impl Front {
                     self.fail(Failure::OutputClosed);
                 }
                 News::CannotPrint(error) => self.fail(Failure::CannotPrint(error.to_string())),
-                News::AllPrinted => return conclusion,
+                News::AllPrinted { stderr_is_inside_line } => {
+                    let has_failed = self.failure.is_some() || conclusion != Conclusion::Done;
+                    if stderr_is_inside_line && has_failed {
+                        // The account of the failure gets a line of its own.
+                        let _ = io::stderr().write_all(b"\n");
+                    }
+                    return conclusion;
+                }
             }
         }
     }

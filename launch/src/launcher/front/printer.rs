@@ -17,7 +17,7 @@ impl<W: Write> Printer<W> {
 
     pub fn print(&mut self, rank: u32, bytes: &[u8]) -> io::Result<()> {
         if self.unfinished != Some(rank) {
-            self.finish_line()?;
+            self.unfinished.take().map_or(Ok(()), |_| self.sink.write_all(b"\n"))?;
         }
         if self.labelled {
             let label = format!("[{rank}] ");
@@ -36,8 +36,8 @@ impl<W: Write> Printer<W> {
         Ok(())
     }
 
-    pub fn finish_line(&mut self) -> io::Result<()> {
-        self.unfinished.take().map_or(Ok(()), |_| self.sink.write_all(b"\n"))
+    pub fn is_inside_line(&self) -> bool {
+        self.unfinished.is_some()
     }
 }
 

@@ -71,17 +71,24 @@ pub fn read_input(taken: &Receiver<()>, news: &Sender<News>) {
     }
 }
 
-/// Prints until `outputs` ends, and leaves standard error at the start of a line.
+/// Prints until `outputs` ends.
 pub fn print(outputs: &Receiver<Output>, labelled: bool, news: &Sender<News>) {
     let mut printers = [stdout(), stderr()].map(|fd| Printer::new(Unbuffered(fd), labelled));
+    // On a terminal or after `2>&1`, a line that one stream leaves unfinished is the other's too.
+    let is_shared = file_identity(stdout()) == file_identity(stderr());
+    let index = |stream| if is_shared { Stream::Stdout } else { stream } as usize;
     for output in outputs {
-        if let Err(error) = printers[output.stream as usize].print(output.rank, &output.bytes) {
+        if let Err(error) = printers[index(output.stream)].print(output.rank, &output.bytes) {
             let _ = news.send(News::CannotPrint(error));
         }
         let _ = news.send(News::Printed(credit::cost(&output)));
     }
-    let _ = printers[Stream::Stderr as usize].finish_line();
-    let _ = news.send(News::AllPrinted);
+    let stderr_is_inside_line = printers[index(Stream::Stderr)].is_inside_line();
+    let _ = news.send(News::AllPrinted { stderr_is_inside_line });
+}
+
+fn file_identity(fd: BorrowedFd<'_>) -> Option<impl PartialEq> {
+    rustix::fs::fstat(fd).ok().map(|file| (file.st_dev, file.st_ino))
 }
 
 /// A standard stream that waits for room, even if another program made it non-blocking.
