@@ -48,8 +48,11 @@ pub fn main(language: Language, arguments: &[OsString]) -> Result<ExitCode> {
 /// A call with options alone, such as `-v`, names nothing to link.
 fn links(arguments: &[OsString]) -> bool {
     let is_operand = |word: &OsString| word == "-" || !word.as_encoded_bytes().starts_with(b"-");
+    // To the linker, -E, -S and -M mean something else.
+    let mut compilers =
+        arguments.iter().enumerate().filter(|&(at, _)| at == 0 || arguments[at - 1] != "-Xlinker");
     arguments.iter().any(is_operand)
-        && !arguments.iter().any(|word| WITHOUT_LINKING.iter().any(|option| word == option))
+        && !compilers.any(|(_, word)| WITHOUT_LINKING.iter().any(|option| word == option))
 }
 
 /// Under the prefix that this command is installed in, or else in the sources it was built from.
@@ -82,4 +85,31 @@ fn find(file: &str, folders: [PathBuf; 2]) -> Result<PathBuf> {
         format!("{file} is in none of {folders:?}: run `cargo build --release` in weir's sources")
     })?;
     Ok(found.canonicalize()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line_links(line: &str) -> bool {
+        links(&line.split_whitespace().map(Into::into).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn the_library_is_added_to_every_call_that_links() {
+        for line in
+            ["a.c", "-o a a.o -lm", "-MD -MF a.d a.c", "-xc -", "-shared a.o", "a.c -Xlinker -E"]
+        {
+            assert!(line_links(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn the_library_is_left_out_of_calls_that_do_not_link() {
+        for line in
+            ["", "-v", "--version", "-c a.c", "a.c -S", "-dM -E -", "-MM a.c", "-fsyntax-only a.c"]
+        {
+            assert!(!line_links(line), "{line}");
+        }
+    }
 }
