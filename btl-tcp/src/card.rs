@@ -58,6 +58,15 @@ impl Host {
     }
 }
 
+/// Reads `bytes` as a card and orders its routes, but dials none.
+#[cfg(fuzzing)]
+pub fn fuzz_card(bytes: &[u8]) {
+    let Ok(card) = postcard::from_bytes::<Card>(bytes) else { return };
+    let subnets = ["127.0.0.1/8", "10.0.0.1/24", "fd00::1/64"].map(|net| net.parse().unwrap());
+    let routes = Host::new(subnets.into_iter()).routes_to(&card);
+    assert!((1..=card.addresses.len() + 1).contains(&routes.len()));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -27,3 +27,6 @@ mod socket;
 mod transport;
 
 pub use transport::Tcp;
+
+#[cfg(fuzzing)]
+pub use card::fuzz_card;

@@ -11,12 +11,12 @@ const SLOW_RELAY: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/tests/launching/programs/slow-relay");
 
 /// `weir run` with a slot on each of the first `count` hosts.
-fn on_nodes(count: usize, options: &str) -> Job {
+pub fn on_nodes(count: usize, options: &str) -> Job {
     let hosts: String = (1..=count).map(|node| format!("node{node}\n")).collect();
     weir_run("-x TEST_MARK --hostfile hosts").file("hosts", hosts).words(options)
 }
 
-fn shell(line: &str) -> String {
+pub fn shell(line: &str) -> String {
     let output = Command::new("sh").args(["-c", line]).output().unwrap();
     assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()

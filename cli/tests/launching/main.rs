@@ -1,9 +1,12 @@
 //! `weir run`, driven as its users drive it.
 
+mod addresses;
 mod cluster;
+mod compiling;
 mod endings;
 mod one_host;
 mod other_hosts;
 mod other_launchers;
 mod streams;
 mod support;
+mod wrappers;

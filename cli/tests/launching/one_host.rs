@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::support::{Job, WEIR, example, weir_run};
+use crate::support::{Job, WEIR, weir_run};
 
 #[test]
 fn ranks_learn_their_places_and_read_each_others_values() {
@@ -44,10 +44,10 @@ fn a_setting_that_ranks_would_refuse_starts_none() {
 }
 
 #[test]
-fn a_rank_behind_a_wrapper_joins_and_a_program_that_it_runs_does_not() {
-    let job =
-        weir_run("-n 2").script(r#""$0" run-child; true"#).arg(example("launched-rank")).run();
-    assert_eq!(job.lines(), ["1 ranks", "2 ranks"]);
+fn a_variable_that_is_not_set_gets_one_warning() {
+    let job = weir_run("-n 1 -x NOT_SET echo ran : -n 1 true").run();
+    assert_eq!(job.stderr, "weir: ignoring -x NOT_SET: that variable is not set\n");
+    assert_eq!((job.status, job.stdout.as_str()), (Some(0), "ran\n"));
 }
 
 #[test]
@@ -101,7 +101,6 @@ fn what_cannot_start_is_named() {
     weir_run("-n 2 no-such").run().assert_failed(127, &["rank 0", "no program \"no-such\""]);
     weir_run("-n 2 ./data").file("data", "").run().assert_failed(126, &["./data", "denied"]);
     weir_run("--wdir /no/such true").run().assert_failed(126, &["/no/such", "--wdir"]);
-    weir_run("-x NOT_SET true").run().assert_failed(2, &["NOT_SET", "not set"]);
     weir_run("-n 5000 true").run().assert_failed(2, &["5000", "4096"]);
 }
 

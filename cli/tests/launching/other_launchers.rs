@@ -11,6 +11,8 @@ fn ranks_run_under_srun_and_an_abort_ends_them() {
         };
         assert_eq!(srun("-N 1 -n 4").env("WEIR_TRANSPORTS", "shm").run().lines(), ["4 ranks"]);
         assert_eq!(srun("-N 3 -n 7").env("WEIR_TRANSPORTS", "tcp").run().lines(), ["7 ranks"]);
+        let apart = Job::new("srun").words("--mpi=none -n 3").arg(example("launched-rank")).run();
+        apart.assert_failed(0, &["each of these 3 tasks", "--mpi=pmi2"]);
         // Slurm kills the step at an abort, so the status is its own or the rank's.
         assert!(matches!(srun("-N 2 -n 4").arg("abort-last").run().status, Some(7 | 137)));
     });

@@ -57,10 +57,10 @@ impl Connection {
     pub fn ask(&mut self, request: &str) -> Result<Line, Error> {
         self.send(request)?;
         loop {
-            self.wait(None);
             if let Some(reply) = self.try_receive()? {
                 return Ok(reply);
             }
+            self.wait(None);
         }
     }
 }

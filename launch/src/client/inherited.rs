@@ -2,10 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::process;
 use std::sync::Mutex;
+
+use rustix::process::{Pid, getpid};
 
 /// Claims descriptor `number` if it is a launcher's socket that nobody has claimed.
 ///
@@ -22,8 +23,7 @@ pub fn claim(number: RawFd) -> Option<OwnedFd> {
     }
     // SAFETY: it is open, as just seen, and is only inspected before this function returns.
     let socket = unsafe { BorrowedFd::borrow_raw(number) };
-    let peer = UnixStream::from(socket.try_clone_to_owned().ok()?).peer_addr().ok()?;
-    if !peer.is_unnamed() || maker(socket)? == process::id() {
+    if !is_launchers(socket, getpid()) {
         return None;
     }
     rustix::io::fcntl_setfd(socket, rustix::io::FdFlags::CLOEXEC).ok()?;
@@ -31,8 +31,16 @@ pub fn claim(number: RawFd) -> Option<OwnedFd> {
     Some(unsafe { OwnedFd::from_raw_fd(number) })
 }
 
+/// Whether `socket`, which `holder` has open, is one end of a pair that another process made.
+pub fn is_launchers(socket: impl AsFd, holder: Pid) -> bool {
+    let socket = socket.as_fd();
+    let peer = socket.try_clone_to_owned().and_then(|copy| UnixStream::from(copy).peer_addr());
+    peer.is_ok_and(|peer| peer.is_unnamed())
+        && maker(socket).is_some_and(|maker| maker != holder.as_raw_pid())
+}
+
 /// The process that made a socket pair: 0 if it is outside our container, which rustix cannot say.
-fn maker(socket: BorrowedFd<'_>) -> Option<u32> {
+fn maker(socket: BorrowedFd<'_>) -> Option<libc::pid_t> {
     let mut maker = libc::ucred { pid: 0, uid: 0, gid: 0 };
     let mut size = size_of_val(&maker) as libc::socklen_t;
     let (level, option) = (libc::SOL_SOCKET, libc::SO_PEERCRED);
@@ -40,13 +48,12 @@ fn maker(socket: BorrowedFd<'_>) -> Option<u32> {
     let result = unsafe {
         libc::getsockopt(socket.as_raw_fd(), level, option, (&raw mut maker).cast(), &mut size)
     };
-    (result == 0).then_some(maker.pid as u32)
+    (result == 0).then_some(maker.pid)
 }
 
 #[cfg(test)]
 mod tests {
     use std::fs::File;
-    use std::os::fd::AsFd;
 
     use super::*;
 

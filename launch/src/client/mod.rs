@@ -4,19 +4,24 @@
 //! is visible to all after the next barrier. Only one request may be outstanding at a time.
 
 mod connection;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod inherited;
+mod lineage;
 mod pieces;
 #[cfg(test)]
 mod tests;
 
 use std::env;
+use std::io::{self, Write};
 use std::mem;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
 use std::str::FromStr;
 
 use rustix::event::Timespec;
 
 use self::connection::Connection;
+use self::lineage::Whereabouts;
 use self::pieces::{Joined, Partial};
 use crate::pmi::line::{self, Line};
 use crate::pmi::{self, mapping};
@@ -26,6 +31,14 @@ use crate::pmi::{self, mapping};
 const ABORT_PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
 /// Leaves room in a line for the rest of an abort.
 const ABORT_MESSAGE_BYTES_MAX: usize = line::BYTES_MAX - 64;
+/// PMI-1's limit, which keeps every request within a line.
+const JOB_NAME_BYTES_MAX: usize = 256;
+/// Launchers that start tasks with no PMI-1: their variables for a task's number and for the number
+/// of tasks, and what to use instead.
+const OTHER_LAUNCHERS: [(&str, &str, &str); 2] = [
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "`weir run`, not Open MPI's mpirun"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "`srun --mpi=pmi2`"),
+];
 
 /// Why the launcher could not be asked, or did not answer as it should.
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +46,12 @@ pub enum Error {
     /// The launcher closed the connection, so the job is over.
     #[error("the launcher has gone")]
     LauncherGone,
+    /// Something between the launcher and this process closed the connection.
+    #[error(
+        "descriptor {0} (PMI_FD), which leads to the launcher, is closed: have the wrapper leave it \
+         open (in Python, close_fds=False), or unset PMI_FD to run as a job of one rank"
+    )]
+    Disconnected(RawFd),
     /// One of the launcher's variables makes no sense.
     #[error("the launcher set {name} to {value:?}, which is not a number in range")]
     BadVariable {
@@ -94,13 +113,21 @@ impl Client {
     /// that a rank runs is a job of its own, and so is a second call in one process.
     pub fn from_env() -> Result<Option<Self>, Error> {
         if env::var_os(pmi::FD_VARIABLE).is_none() {
+            warn_of_other_launcher();
             return Ok(None);
         }
-        let Some(socket) = inherited::claim(variable(pmi::FD_VARIABLE, |_| true)?) else {
-            return Ok(None);
-        };
+        let number = variable(pmi::FD_VARIABLE, |_| true)?;
         let size = variable(pmi::SIZE_VARIABLE, |&size| size > 0)?;
         let rank = variable(pmi::RANK_VARIABLE, |&rank| rank < size)?;
+        let socket = match inherited::claim(number) {
+            Some(socket) => socket,
+            None => match lineage::search(number) {
+                Whereabouts::Wrapper(socket) => socket,
+                Whereabouts::Unknown if size > 1 => return Err(Error::Disconnected(number)),
+                Whereabouts::Unknown | Whereabouts::Taken => return Ok(None),
+            },
+        };
+        lineage::mark_as_rank();
         Self::greet(socket, rank, size).map(Some)
     }
 
@@ -110,7 +137,8 @@ impl Client {
         expect(&reply, "response_to_init")?;
 
         let reply = connection.ask("cmd=get_my_kvsname")?;
-        let job_name = reply.field("kvsname").ok_or_else(|| bad_reply(&reply, "my_kvsname"))?;
+        let job_name = reply.field("kvsname").filter(|name| name.len() <= JOB_NAME_BYTES_MAX);
+        let job_name = job_name.ok_or_else(|| bad_reply(&reply, "my_kvsname"))?;
 
         let placed = connection.ask(&get_request(job_name, mapping::KEY))?;
         let hosts = placed.field("value").and_then(|text| mapping::parse(text, size));
@@ -257,10 +285,10 @@ impl Client {
 
     fn wait_for_reply(&mut self) -> Result<Reply, Error> {
         loop {
-            self.connection.wait(None);
             if let Some(reply) = self.try_reply()? {
                 return Ok(reply);
             }
+            self.connection.wait(None);
         }
     }
 
@@ -273,6 +301,21 @@ impl Client {
 impl AsFd for Client {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.connection.as_fd()
+    }
+}
+
+/// Separate jobs may be what the user wants, so this is no error. Only the first task speaks.
+fn warn_of_other_launcher() {
+    for (task, tasks, remedy) in OTHER_LAUNCHERS {
+        if let (Ok(0), Ok(tasks @ 2..)) =
+            (variable::<u32>(task, |_| true), variable::<u32>(tasks, |_| true))
+        {
+            let warning = format!(
+                "weir: each of these {tasks} tasks is a job of one rank; for one job, use {remedy}\n"
+            );
+            let _ = io::stderr().write_all(warning.as_bytes());
+            return;
+        }
     }
 }
 

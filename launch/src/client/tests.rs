@@ -56,6 +56,15 @@ fn values_of_any_bytes_and_length_come_back_whole() {
 }
 
 #[test]
+fn a_job_name_that_would_overfill_a_request_is_refused() {
+    let (ours, mut theirs) = UnixStream::pair().unwrap();
+    let replies = format!("cmd=response_to_init\ncmd=my_kvsname kvsname={}\n", "j".repeat(2000));
+    theirs.write_all(replies.as_bytes()).unwrap();
+    let greeted = Client::greet(ours.into(), 0, 1);
+    assert!(matches!(greeted, Err(Error::BadReply { expected: "my_kvsname", .. })));
+}
+
+#[test]
 fn missing_and_malformed_keys_are_named() {
     let (mut client, _) = connect();
     assert!(matches!(client.get("absent"), Err(Error::NoSuchKey(key)) if key == "absent"));

@@ -113,7 +113,7 @@ impl Exit {
     fn status(self) -> u8 {
         match self {
             Self::Code(code) => code as u8,
-            Self::Signal(signal) => SIGNALLED + signal as u8,
+            Self::Signal(signal) => SIGNALLED.saturating_add(signal as u8),
         }
     }
 }
@@ -135,4 +135,14 @@ impl fmt::Display for Exit {
 
 fn signal_name(signal: i32) -> String {
     signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_signals_number_makes_a_status_of_success() {
+        assert!((0..=256).all(|signal| Failure::Interrupted(signal).status() >= SIGNALLED));
+    }
 }

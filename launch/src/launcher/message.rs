@@ -63,6 +63,13 @@ impl Launch {
         let Placement { here, elsewhere } = placement;
         Self { world: Arc::new(world), parent: Parent::Front, here, below: elsewhere }
     }
+
+    /// Whether every host below has ranks, and every rank a program.
+    pub fn is_consistent(&self) -> bool {
+        let mut places = self.below.iter().chain([&self.here]).flat_map(|host| &host.ranks);
+        self.below.iter().all(|host| !host.ranks.is_empty())
+            && places.all(|place| (place.program as usize) < self.world.job.programs.len())
+    }
 }
 
 /// What is the same for every rank.

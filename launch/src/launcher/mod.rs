@@ -23,6 +23,8 @@ mod driver;
 mod failure;
 mod frames;
 mod front;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 pub mod hosts;
 pub mod job;
 mod message;

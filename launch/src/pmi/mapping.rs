@@ -11,9 +11,11 @@ pub const KEY: &str = "PMI_process_mapping";
 /// The host of each of `size` ranks, unless `mapping` is malformed.
 pub fn parse(mapping: &str, size: u32) -> Option<Vec<u32>> {
     let blocks = mapping.strip_prefix("(vector,(")?.strip_suffix("))")?.split("),(");
-    let blocks = blocks.map(parse_block).collect::<Option<Vec<_>>>()?;
+    let mut blocks = blocks.map(parse_block).collect::<Option<Vec<_>>>()?;
+    // Or else billions of empty hosts could be walked through.
+    blocks.retain(|&[_, hosts, ranks_each]| hosts > 0 && ranks_each > 0);
     let pattern = blocks.iter().flat_map(|&[first_host, hosts, ranks_each]| {
-        (first_host..)
+        (first_host..=u32::MAX)
             .take(hosts as usize)
             .flat_map(move |host| repeat_n(host, ranks_each as usize))
     });
@@ -67,6 +69,12 @@ mod tests {
     #[test]
     fn the_pattern_repeats_until_every_rank_has_a_host() {
         assert_eq!(parse("(vector,(0,2,2),(2,1,1))", 7), Some(vec![0, 0, 1, 1, 2, 0, 0]));
+    }
+
+    #[test]
+    fn the_largest_numbers_neither_overflow_nor_take_for_ever() {
+        let (max, empty) = (u32::MAX, format!("(0,{},0)", u32::MAX));
+        assert_eq!(parse(&format!("(vector,{empty},({max},1,1))"), 1000), Some(vec![max; 1000]));
     }
 
     #[test]

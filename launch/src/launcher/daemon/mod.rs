@@ -150,6 +150,9 @@ impl Daemon {
     }
 
     fn launch(&mut self, launch: Launch) {
+        if self.phase != Phase::AwaitingLaunch || !launch.is_consistent() {
+            return self.act(Action::Exit);
+        }
         self.phase = Phase::Running;
         self.parent = launch.parent;
         self.world = Arc::clone(&launch.world);

@@ -10,7 +10,7 @@ use super::*;
 use crate::launcher::credit::{Owed, cost};
 use crate::launcher::failure::Exit;
 use crate::launcher::hosts::Entry;
-use crate::launcher::job::{Job, Place, Remote};
+use crate::launcher::job::{Job, Place, Program, Remote};
 use crate::launcher::message::{Stream, VERSION};
 use crate::launcher::placement::{Demand, Layout, Placement};
 use crate::pmi::line::Line;
@@ -132,7 +132,8 @@ impl Simulation {
         let hosts = (0..hosts).map(|host| Entry::new(&host.to_string(), ranks_per_host)).collect();
         let demands = [Demand { ranks: None, hosts }];
         let placement = Placement::new(&demands, Layout::default(), "head").unwrap();
-        let job = Job { remote: Remote { fanout, ..Remote::default() }, ..Job::default() };
+        let remote = Remote { fanout, ..Remote::default() };
+        let job = Job { programs: vec![Program::default()], remote, ..Job::default() };
         Launch::of_whole_job(job, placement, "simulated".to_owned())
     }
 

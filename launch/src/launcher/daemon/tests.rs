@@ -1,10 +1,13 @@
 //! What must hold for a tree of any shape, whatever its timing.
 
+use std::iter;
 use std::time::Duration;
 
 use super::simulation::{ABORT_CODE, Fault, Scenario, Simulation};
+use super::{Action, Daemon, Event, ParentEvent};
 use crate::launcher::failure::Failure;
-use crate::launcher::job::Remote;
+use crate::launcher::job::{Host, Remote};
+use crate::launcher::message::{Down, Launch, Parent};
 
 const SEEDS: u64 = 200;
 
@@ -95,4 +98,14 @@ fn a_lost_host_is_named_and_every_rank_ends_in_the_stated_time() {
             assert!(report.last_rank_ended_at < deadline, "{scenario:?}");
         }
     }
+}
+
+#[test]
+fn a_launch_that_makes_no_sense_starts_nothing() {
+    let (here, below) = (Host::default(), vec![Host::default()]);
+    let launch = Launch { world: Default::default(), parent: Parent::Remote, here, below };
+    let mut daemon = Daemon::new(4);
+    daemon.handle(Event::Parent(ParentEvent::Message(Down::Launch(Box::new(launch)))));
+    let actions: Vec<_> = iter::from_fn(|| daemon.next_action()).collect();
+    assert!(matches!(actions[..], [Action::SetTimer(..), Action::Exit]), "{actions:?}");
 }
