@@ -2,11 +2,34 @@
 #![allow(unsafe_code)]
 
 use std::panic::Location;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::Pod;
 
 use crate::raw::{Buffers, Collective, Element, Kind, Reduction, Session};
 use crate::{Comm, ErrorKind, Op, Result};
+
+/// Counts a communicator's collectives: twice for each, so that it is odd during one.
+///
+/// It is used only under the engine's lock, so it needs no read-modify-write.
+#[derive(Default)]
+pub(crate) struct Turns(AtomicU32);
+
+impl Turns {
+    /// The number of the collective that begins, unless another is under way.
+    #[inline(always)]
+    pub fn begin(&self) -> Option<u32> {
+        let count = self.0.load(Relaxed);
+        self.0.store(count | 1, Relaxed);
+        count.is_multiple_of(2).then_some(count / 2)
+    }
+
+    #[inline(always)]
+    pub fn end(&self) {
+        self.0.store(self.0.load(Relaxed).wrapping_add(1), Relaxed);
+    }
+}
 
 /// One call's buffers, and the elements in one rank's block.
 struct Operands<'a, T> {

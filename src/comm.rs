@@ -9,6 +9,7 @@ use bytemuck::Pod;
 use weir_btl::Peer;
 use weir_coll::Group;
 
+use crate::collectives::Turns;
 use crate::raw::{Element, Message, Mode, Outgoing, ReceiveBuffer, SendBuffer, Session, Wanted};
 
 use crate::runtime::Runtime;
@@ -20,13 +21,14 @@ const OWN_ID: u64 = 1;
 
 /// A group of ranks, and a space of messages between them that no other communicator can see.
 ///
-/// Clones are the same communicator, and any number of threads may use one at once. Messages from
-/// one rank to another are matched in the order that they were sent.
+/// Clones are the same communicator, and any number of threads may use one at once, though only
+/// one may be in a collective on it. Messages from one rank to another are matched in the order that they were sent.
 #[derive(Clone)]
 pub struct Comm {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) id: u64,
     pub(crate) group: Group,
+    pub(crate) turns: Arc<Turns>,
 }
 
 /// A message that has been received or probed. For a send, `source` is this rank.
@@ -119,7 +121,7 @@ impl Comm {
     pub(crate) fn world(runtime: Arc<Runtime>) -> Self {
         let group =
             Group { first: Peer(0), size: runtime.position.size, rank: runtime.position.rank };
-        Self { runtime, id: WORLD_ID, group }
+        Self { runtime, id: WORLD_ID, group, turns: Arc::default() }
     }
 
     /// This process's rank, from 0.
@@ -137,7 +139,7 @@ impl Comm {
     /// The communicator that has this process alone.
     pub fn own(&self) -> Self {
         let group = Group { first: self.group.peer(self.group.rank), size: 1, rank: 0 };
-        Self { runtime: self.runtime.clone(), id: OWN_ID, group }
+        Self { runtime: self.runtime.clone(), id: OWN_ID, group, turns: Arc::default() }
     }
 
     /// A new communicator with the same ranks. Every rank must call it, as for a collective.
@@ -150,7 +152,7 @@ impl Comm {
             id[0] = u64::from(self.runtime.position.rank + 1) << 40 | *named;
         }
         self.broadcast(0, &mut id)?;
-        Ok(Self { id: id[0], ..self.clone() })
+        Ok(Self { id: id[0], turns: Arc::default(), ..self.clone() })
     }
 
     /// Sends `data`, and returns once it can be reused. That may be before it is received.
@@ -209,8 +211,9 @@ impl Comm {
 
     /// Takes the whole message without waiting, or hands it back because `to` is behind.
     ///
-    /// A rank is behind while an earlier send to it has yet to complete. So at most one message to
-    /// each rank waits here, and a producer's memory stays bounded at any budget.
+    /// A rank is behind until the last message that this took for it has gone, which is when a
+    /// [`send`](Self::send) would have returned. So at most one message to each rank waits here, and
+    /// a producer's memory stays bounded at any budget.
     #[track_caller]
     pub fn try_send<T: Pod + Send>(
         &self,
@@ -227,7 +230,7 @@ impl Comm {
         match started {
             // It ends as it starts only if the peer is lost.
             Some(request) if session.is_done(request) => drop(session.wait(request)?),
-            Some(request) => session.detach(request, Box::new(data)),
+            Some(request) => session.detach_tried(to, request, data.into()),
             None => {}
         }
         Ok(())

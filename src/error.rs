@@ -37,6 +37,8 @@ pub enum ErrorKind {
     CollectiveMismatch { rank: usize, ours: String, theirs: String },
     #[error("rank {rank} cannot be reached: {cause}")]
     PeerLost { rank: usize, cause: String },
+    #[error("another thread is in a collective on this communicator: give each thread a duplicate")]
+    CollectiveInProgress,
     #[error("the operation was cancelled")]
     Cancelled,
     #[error("weir has shut down in this process, so nothing more can be sent or received")]

@@ -1,11 +1,13 @@
 //! A rank's life: joining the job, leaving it, and ending it.
 
 use std::io::Write;
-use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+use std::{panic, thread};
 
 use crate::config::Config;
+use crate::process::{self, exit_now, is_forked_child, report};
 use crate::runtime::{Awaited, Directory, Runtime};
 use crate::{Comm, ErrorKind, Result};
 
@@ -16,29 +18,37 @@ const PANIC_STATUS: i32 = 101;
 /// launcher ends the job first, and with the true cause.
 const LOST_PEER_GRACE: Duration = Duration::from_millis(500);
 
+/// An abort that cannot get a lock in this time exits all the same, and that ends the job too.
+const ABORT_PATIENCE: Duration = Duration::from_millis(700);
+
 /// Runs this process as one rank of a job, and returns what `main` does.
 ///
 /// `main` gets the communicator of all the ranks. When it returns, this waits for the other ranks
-/// to finish too. If it fails or panics, the cause is printed and the whole job ends, with status 1
-/// or 101. A process can join a job only once.
+/// to finish too. If it fails, the cause is printed and the whole job ends with status 1. A panic on
+/// any thread meanwhile ends the job with status 101, since other ranks may be waiting for that
+/// thread. A process can join a job only once.
 pub fn run<T>(main: impl FnOnce(Comm) -> Result<T, Box<dyn std::error::Error + Send + Sync>>) -> T {
-    let world = join().unwrap_or_else(|error| {
-        report(error);
-        std::process::exit(1)
+    let world = join().unwrap_or_else(|error| process::fail(error));
+    let is_running = Arc::new(AtomicBool::new(true));
+    abort_on_panic(world.clone(), is_running.clone());
+    let value = main(world.clone()).unwrap_or_else(|error| {
+        let causes =
+            std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source());
+        abort(&world, 1, &causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
     });
-    match panic::catch_unwind(AssertUnwindSafe(|| main(world.clone()))) {
-        Ok(Ok(value)) => {
-            leave(&world);
-            value
+    leave(&world);
+    is_running.store(false, Ordering::Relaxed);
+    value
+}
+
+fn abort_on_panic(world: Comm, is_running: Arc<AtomicBool>) {
+    let print = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        print(panic);
+        if is_running.load(Ordering::Relaxed) {
+            abort(&world, PANIC_STATUS, "it panicked");
         }
-        Ok(Err(error)) => {
-            let causes = std::iter::successors(Some(&*error as &dyn std::error::Error), |error| {
-                error.source()
-            });
-            abort(&world, 1, &causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
-        }
-        Err(_) => abort(&world, PANIC_STATUS, "it panicked"),
-    }
+    }));
 }
 
 /// Joins the job, and returns the communicator of all its ranks. Blocks until they all have.
@@ -49,6 +59,7 @@ pub fn join() -> Result<Comm> {
             "this process has joined a job already, and can do so only once",
         ));
     }
+    process::watch_for_forks();
     let config = Config::from_env().map_err(ErrorKind::Config)?;
     let directory = Directory::from_env().map_err(ErrorKind::start)?;
     Ok(Comm::world(Runtime::start(&config, directory).map_err(ErrorKind::start)?))
@@ -56,7 +67,7 @@ pub fn join() -> Result<Comm> {
 
 /// Leaves the job, once every rank is ready to. Until then this rank goes on serving the others.
 pub fn leave(world: &Comm) {
-    if is_forked_child(world) {
+    if is_forked_child() {
         return;
     }
     let mut call = world.runtime.enter();
@@ -72,31 +83,22 @@ pub fn leave(world: &Comm) {
 
 /// Ends the whole job with status `code`, and tells the user `why`.
 pub fn abort(comm: &Comm, code: i32, why: &str) -> ! {
-    let _ = std::io::stdout().flush();
-    if !is_forked_child(comm) {
-        if comm.runtime.enter().router.has_lost_any() {
-            std::thread::sleep(LOST_PEER_GRACE);
-        }
-        let mut call = comm.runtime.enter();
-
-        call.router.directory.abort(code, why);
+    if is_forked_child() {
+        report(why);
+        exit_now(code);
     }
+    // The caller may be a signal handler that has interrupted weir, or may be panicking inside it.
+    let last_word = format!("rank {}: {why}", comm.runtime.position.rank);
+    let _ = thread::Builder::new().spawn(move || {
+        thread::sleep(ABORT_PATIENCE);
+        report(last_word);
+        exit_now(code)
+    });
+    let _ = std::io::stdout().flush();
+    if comm.runtime.enter().router.has_lost_any() {
+        thread::sleep(LOST_PEER_GRACE);
+    }
+    let mut call = comm.runtime.enter();
+    call.router.directory.abort(code, why);
     exit_now(code)
-}
-
-/// Writes one line to standard error in one piece, so that other ranks' lines cannot tear it.
-pub(crate) fn report(message: impl std::fmt::Display) {
-    let _ = std::io::stderr().write_all(format!("weir: {message}\n").as_bytes());
-}
-
-/// A child has copies of its parent's links, and no right to speak on them.
-fn is_forked_child(comm: &Comm) -> bool {
-    rustix::process::getpid() != comm.runtime.process
-}
-
-/// Exits without running the program's exit handlers, which might call weir and wait for ever.
-#[allow(unsafe_code)]
-pub(crate) fn exit_now(code: i32) -> ! {
-    // SAFETY: `_exit` has no preconditions.
-    unsafe { libc::_exit(code) }
 }

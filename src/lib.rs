@@ -19,7 +19,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `job` | A rank's life: [`run`] |
+//! | `job`, `process` | A rank's life: [`run`] |
 //! | `comm`, `collectives`, `request` | The typed operations |
 //! | [`raw`] | The same on untyped memory, for bindings to other languages |
 //! | `runtime` | The engine, its transports, and how threads wait for them |
@@ -30,6 +30,7 @@ mod comm;
 pub mod config;
 mod error;
 mod job;
+mod process;
 pub mod raw;
 mod request;
 mod runtime;

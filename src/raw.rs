@@ -12,6 +12,7 @@ pub use weir_pml::{Matched, Mode, Pack, ReceiveBuffer, Request, SendBuffer, Unpa
 
 use crate::config::Config;
 pub use crate::job::{abort, join, leave};
+pub use crate::runtime::Keepsake;
 use crate::runtime::{Awaited, Call, Engine, Loopback, ShutDown};
 use crate::{Comm, ErrorKind, Result, TAG_MAX};
 
@@ -155,25 +156,39 @@ impl<'a> Session<'a> {
     }
 
     /// Lets a request run to its end unwatched, and keeps `memory` until then.
-    pub fn detach(mut self, request: Request, memory: Box<dyn Send>) {
-        let unneeded = self.call.adopt(request, memory);
+    pub fn detach(mut self, request: Request, memory: Keepsake) {
+        let Engine { orphans, pml, .. } = &mut *self.call;
+        let unneeded = orphans.adopt(pml, request, memory);
         drop(self);
         drop(unneeded);
     }
 
-    /// Whether a send to `to` has yet to complete, after one turn of progress if need be.
-    pub fn is_backed_up(&mut self, to: usize) -> Result<bool> {
-        let peer = self.peer(to)?;
-        if self.call.pml.is_backed_up(peer) {
-            self.call.poll(Awaited::News(Some(peer)));
-        }
-        Ok(self.call.pml.is_backed_up(peer))
+    /// Detaches a send to `to`, which [`is_backed_up`](Self::is_backed_up) until it completes.
+    pub(crate) fn detach_tried(mut self, to: usize, request: Request, memory: Keepsake) {
+        let peer = self.comm.group.peer(to as u32);
+        self.call.orphans.note_tried(peer, request);
+        self.detach(request, memory);
     }
 
-    /// Waits until every send to `to` has completed.
-    pub fn wait_until_clear(&mut self, to: usize) -> Result<()> {
+    pub(crate) fn is_backed_up(&mut self, to: usize) -> Result<bool> {
         let peer = self.peer(to)?;
-        self.wait_while(|engine| engine.pml.is_backed_up(peer).then_some(Awaited::News(Some(peer))))
+        let is_backed_up = |engine: &Engine| engine.orphans.is_backed_up(&engine.pml, peer);
+        if is_backed_up(&self.call) {
+            self.poll_for(Awaited::News(Some(peer)))?;
+        }
+        Ok(is_backed_up(&self.call))
+    }
+
+    pub(crate) fn wait_until_clear(&mut self, to: usize) -> Result<()> {
+        let peer = self.peer(to)?;
+        self.wait_while(|engine| {
+            engine.orphans.is_backed_up(&engine.pml, peer).then_some(Awaited::News(Some(peer)))
+        })
+    }
+
+    fn poll_for(&mut self, awaited: Awaited) -> Result<()> {
+        self.call.poll(awaited);
+        if self.call.is_closed { Err(ErrorKind::ShutDown.at(self.site)) } else { Ok(()) }
     }
 
     /// The message that a receive would get, if there is one, or when there is one if `wait`.
@@ -214,7 +229,7 @@ impl<'a> Session<'a> {
                 found.is_none().then_some(awaited)
             })?;
         } else if found.is_none() {
-            self.call.poll(awaited);
+            self.poll_for(awaited)?;
             found = look(&mut self.call);
         }
         found.transpose().map_err(|failure| self.explain(failure).at(site))
@@ -224,10 +239,12 @@ impl<'a> Session<'a> {
     #[inline(always)]
     pub fn collective(&mut self, collective: Collective, buffers: Buffers) -> Result<()> {
         self.peer(collective.root as usize)?;
+        let number =
+            self.comm.turns.begin().ok_or_else(|| ErrorKind::CollectiveInProgress.at(self.site))?;
         let mut execution = self.call.executions.pop().unwrap_or_default();
         execution.start(
             self.comm.group,
-            self.context(Lane::Collective),
+            (self.context(Lane::Collective), number),
             collective,
             buffers,
             self.site,
@@ -237,9 +254,11 @@ impl<'a> Session<'a> {
 
     #[inline(never)]
     fn run(&mut self, mut execution: Box<Execution>) -> Result<()> {
-        self.wait_while(|Engine { pml, router, .. }| {
+        let waited = self.wait_while(|Engine { pml, router, .. }| {
             execution.advance(pml, router).map(Awaited::Request)
-        })?;
+        });
+        self.comm.turns.end();
+        waited?;
         let result = execution
             .result()
             .map_err(|fault| self.explain_fault(fault, execution.collective()).at(self.site));
@@ -329,6 +348,9 @@ impl<'a> Session<'a> {
                 format!("{kind} of {}", element.map_or(String::new(), |ours| ours.to_string())),
                 format!("{kind} of {theirs}"),
             ),
+            Fault::OtherTurn(peer) => {
+                (peer, describe(kind, root), format!("an earlier or later {kind}"))
+            }
             Fault::OtherLength(peer) => {
                 (peer, format!("{kind} of {block} bytes"), format!("{kind} of another length"))
             }
@@ -339,7 +361,7 @@ impl<'a> Session<'a> {
 
 /// The terms of the most memory that weir adds to one rank, in a job of `ranks` on one host.
 ///
-/// Requests are not among them: each is about 120 bytes of its caller's memory.
+/// Requests are not among them: each is about 150 bytes of its caller's memory.
 pub fn memory_sum(config: &Config, ranks: u32) -> Vec<(&'static str, usize)> {
     use crate::config::TransportKind::{Shm, Tcp};
     let share = |kind, bytes| if config.transports.allows(kind) && ranks > 1 { bytes } else { 0 };

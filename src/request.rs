@@ -69,12 +69,14 @@ impl<T: Pod + Send> Request<T> {
 
 impl<T: Pod + Send> Drop for Request<T> {
     fn drop(&mut self) {
-        let Some(request) = self.operation else { return };
+        let Some(request) = self.operation.filter(|_| !crate::process::is_forked_child()) else {
+            return;
+        };
         let mut session = Session::new(&self.comm);
         if self.sent.is_none() {
             session.cancel(request);
         }
-        session.detach(request, Box::new(std::mem::take(&mut self.buffer)));
+        session.detach(request, std::mem::take(&mut self.buffer).into());
     }
 }
 

@@ -15,6 +15,8 @@
 //! | `segment`, `sync` | The mapped memory |
 
 mod doorbell;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod handshake;
 mod link;
 mod pool;

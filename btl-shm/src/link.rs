@@ -8,7 +8,7 @@ use weir_btl::{Body, Next, Peer, Sink, WHOLE_BODY_MAX, copy_short};
 use crate::pool::{BLOCK_BYTES, Lease, Pool};
 use crate::ring::{Ring, SLOT_BYTES, Writer};
 use crate::segment::{Mapped, Payloads, PeerSegment};
-use crate::slot::{self, Extent, Label};
+use crate::slot::{self, Decoder, Extent, Label};
 use crate::socket::Address;
 
 /// Slots are given back in batches, so that a writer that is waiting for room does not fight the
@@ -25,6 +25,7 @@ pub struct Link {
     theirs: PeerSegment,
     /// The number that the peer knows this link by.
     bell: usize,
+    decoder: Decoder,
     unfreed_bytes: usize,
     /// It has changed something that the peer may be waiting for, and has not fenced since.
     pub unfenced: bool,
@@ -67,6 +68,7 @@ impl Link {
             lease,
             theirs,
             bell,
+            decoder: Decoder::default(),
             unfreed_bytes: 0,
             unfenced: false,
             refused_at: None,
@@ -174,26 +176,16 @@ impl Link {
 
     #[inline]
     fn deliver_one(&mut self, sink: &mut impl Sink) -> Option<Next> {
-        self.theirs.reader.read(|label, bytes| {
-            let label: Label = bytemuck::cast(label);
-            let (head, rest) = bytes.split_at(label.head_len.into());
-            let (body_len, piece) = if label.form == slot::WHOLE {
-                (label.body_len.into(), &rest[..label.body_len.into()])
-            } else {
-                let extent: Extent = bytemuck::pod_read_unaligned(&bytes[slot::EXTENT_AT]);
-                let (offset, len) = (extent.offset as usize, extent.len as usize);
-                self.unfreed_bytes += len;
-                let piece = match extent.offset {
-                    slot::IN_SLOT => &bytes[slot::PIECE_AT..][..len],
-                    _ => self.theirs.payloads.get(offset..offset + len),
+        self.theirs.reader.read(
+            #[inline(always)]
+            |label, bytes| {
+                let lent = |range: Range<usize>| {
+                    self.unfreed_bytes += range.len();
+                    self.theirs.payloads.get(range)
                 };
-                (extent.rest_len as usize, piece)
-            };
-            match label.form {
-                slot::CONTINUING => sink.piece(self.peer, piece),
-                _ => sink.frame(self.peer, head, body_len, piece),
-            }
-        })
+                self.decoder.deliver(label, bytes, lent, self.peer, sink)
+            },
+        )
     }
 
     fn free(&mut self) {

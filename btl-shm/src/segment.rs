@@ -11,6 +11,8 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use memmap2::{Advice, MmapOptions, MmapRaw};
 use rustix::fs::{self, MemfdFlags, SealFlags};
 
+use rustix::process::{Resource, getrlimit};
+
 use crate::doorbell::Doorbell;
 use crate::pool::POOL_BYTES;
 use crate::ring::{Reader, Ring, SLOTS_MAX, Writer};
@@ -81,6 +83,16 @@ impl Payloads {
     }
 }
 
+/// Past the limit on a file's size, the kernel would kill the process rather than refuse.
+fn resize(file: &OwnedFd, len: usize) -> io::Result<()> {
+    if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < len as u64) {
+        return Err(io::Error::other(format!(
+            "`ulimit -f` does not allow a segment of {len} bytes"
+        )));
+    }
+    Ok(fs::ftruncate(file, len as u64)?)
+}
+
 /// This process's segment.
 pub struct Segment {
     file: OwnedFd,
@@ -90,7 +102,7 @@ pub struct Segment {
 impl Segment {
     pub fn create() -> io::Result<(Self, Mapped<Doorbell>, Payloads)> {
         let file = fs::memfd_create("weir", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
-        fs::ftruncate(&file, ring_at(0) as u64)?;
+        resize(&file, ring_at(0))?;
         fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::SEAL)?;
         let (doorbell, payloads) = (map(file.as_fd(), 0)?, Payloads(map(file.as_fd(), POOL_AT)?));
         Ok((Self { file, rings: 0 }, doorbell, payloads))
@@ -98,7 +110,7 @@ impl Segment {
 
     /// Adds the ring of the next link. `slots` must be a power of two, at most `SLOTS_MAX`.
     pub fn add_ring(&mut self, slots: u32) -> io::Result<Writer<Mapped<Ring>>> {
-        fs::ftruncate(&self.file, ring_at(self.rings + 1) as u64)?;
+        resize(&self.file, ring_at(self.rings + 1))?;
         let ring = map_ring(self.file.as_fd(), self.rings, slots)?;
         self.rings += 1;
         // SAFETY: the ring is new, and the handshake tells one peer of it and of `slots`.

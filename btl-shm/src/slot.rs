@@ -1,8 +1,11 @@
 //! How frames are laid out in a ring's slots.
 
-use bytemuck::{Pod, Zeroable};
-use weir_btl::{HEAD_MAX, WHOLE_BODY_MAX};
+use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
+use weir_btl::{GRAIN, HEAD_MAX, Next, Peer, Sink, WHOLE_BODY_MAX};
+
+use crate::pool::POOL_BYTES;
 use crate::ring::SLOT_BYTES;
 
 /// What a slot holds. It travels in the slot's mark. A frame's head is at the start of the slot.
@@ -36,6 +39,69 @@ pub struct Extent {
 /// When stalled peers have the whole pool, pieces go in the slots themselves: slowly, but surely.
 pub const IN_SLOT: u32 = u32::MAX;
 
-pub const EXTENT_AT: std::ops::Range<usize> = HEAD_MAX..HEAD_MAX + size_of::<Extent>();
+pub const EXTENT_AT: Range<usize> = HEAD_MAX..HEAD_MAX + size_of::<Extent>();
 pub const PIECE_AT: usize = SLOT_BYTES - WHOLE_BODY_MAX;
 const _: () = assert!(EXTENT_AT.end <= PIECE_AT);
+
+/// Turns one ring's slots back into frames.
+#[derive(Default)]
+pub struct Decoder {
+    /// What is still to come of the body under way.
+    left: u32,
+}
+
+impl Decoder {
+    /// A slot that makes no sense, as after a wild write in the peer, is delivered as a frame with
+    /// no head, which no protocol accepts. `lent` gives a range of the peer's pool.
+    #[inline(always)]
+    pub fn deliver<'a>(
+        &mut self,
+        label: u32,
+        bytes: &'a [u8; SLOT_BYTES],
+        lent: impl FnOnce(Range<usize>) -> &'a [u8],
+        peer: Peer,
+        sink: &mut impl Sink,
+    ) -> Next {
+        let label: Label = bytemuck::cast(label);
+        let (head_len, body_len) = (usize::from(label.head_len), usize::from(label.body_len));
+        let (head, body_len, piece) =
+            if label.form == WHOLE && self.left == 0 && head_len + body_len <= SLOT_BYTES {
+                (&bytes[..head_len], body_len, &bytes[head_len..][..body_len])
+            } else {
+                match self.piece(label, bytes, lent) {
+                    Some((_, piece)) if label.form == CONTINUING => return sink.piece(peer, piece),
+                    Some((body_len, piece)) => (&bytes[..head_len], body_len, piece),
+                    None => (&[][..], 0, &[][..]),
+                }
+            };
+        sink.frame(peer, head, body_len, piece)
+    }
+
+    /// The length of the body from this piece on, and the piece.
+    fn piece<'a>(
+        &mut self,
+        label: Label,
+        bytes: &'a [u8; SLOT_BYTES],
+        lent: impl FnOnce(Range<usize>) -> &'a [u8],
+    ) -> Option<(usize, &'a [u8])> {
+        let Extent { rest_len, offset, len } = bytemuck::pod_read_unaligned(&bytes[EXTENT_AT]);
+        let is_in_turn = match (label.form, std::mem::take(&mut self.left)) {
+            (OPENING, 0) => {
+                usize::from(label.head_len) <= HEAD_MAX
+                    && len >= rest_len.min(WHOLE_BODY_MAX as u32)
+            }
+            (CONTINUING, left @ 1..) => rest_len == left,
+            _ => false,
+        };
+        let left = rest_len
+            .checked_sub(len)
+            .filter(|&left| is_in_turn && (left == 0 || (len as usize).is_multiple_of(GRAIN)))?;
+        let range = offset as usize..offset as usize + len as usize;
+        let piece = match offset {
+            IN_SLOT => bytes[PIECE_AT..].get(..len as usize)?,
+            _ => (range.end <= POOL_BYTES).then(|| lent(range))?,
+        };
+        self.left = left;
+        Some((rest_len as usize, piece))
+    }
+}

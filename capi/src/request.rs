@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::mem;
 
 use slab::Slab;
-use weir::raw::{Request, Session};
+use weir::raw::{Keepsake, Request, Session};
 
 use crate::abi::{MPI_COMM_WORLD, MPI_ERR_REQUEST, MPI_REQUEST_NULL, RequestHandle};
 use crate::communicator::Origin;
@@ -160,7 +160,7 @@ impl Requests {
         let running = self.running(handle)?;
         self.forget(handle);
         if let Some(request) = running {
-            self.0.detach(request, Box::new(()));
+            self.0.detach(request, Keepsake::none());
         }
         Ok(())
     }

@@ -102,10 +102,12 @@ pub struct Collective {
 }
 
 /// A signature's fields, from its low bits up: the element, the kind, whether more segments
-/// follow, and the low bits of the root.
+/// follow, and the low bits of the call's number and of its root.
 const KIND_SHIFT: u32 = Element::SIGNATURE_BITS;
-const MORE_SHIFT: u32 = KIND_SHIFT + 5;
-const ROOT_SHIFT: u32 = MORE_SHIFT + 1;
+const MORE_SHIFT: u32 = KIND_SHIFT + 4;
+const NUMBER_SHIFT: u32 = MORE_SHIFT + 1;
+const NUMBER_BITS: u32 = 6;
+const ROOT_SHIFT: u32 = NUMBER_SHIFT + NUMBER_BITS;
 
 impl Collective {
     /// The lengths of this rank's input and output, in blocks. A broadcast has only an output.
@@ -126,11 +128,17 @@ impl Collective {
 
     /// What its messages carry, so that ranks which disagree find out.
     #[inline]
-    pub(crate) fn signature(&self, more_segments: bool) -> Signature {
+    pub(crate) fn signature(&self, number: u32, more_segments: bool) -> Signature {
         let call = (self.kind as u32) << KIND_SHIFT
             | u32::from(more_segments) << MORE_SHIFT
+            | (number % (1 << NUMBER_BITS)) << NUMBER_SHIFT
             | self.root << ROOT_SHIFT;
         Signature(call | Element::signature(self.element).0)
+    }
+
+    /// Whether two messages come from calls with the same number.
+    pub(crate) fn is_same_turn(one: Signature, other: Signature) -> bool {
+        ((one.0 ^ other.0) >> NUMBER_SHIFT).is_multiple_of(1 << NUMBER_BITS)
     }
 
     /// The kind and root that a peer's message came from.

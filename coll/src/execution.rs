@@ -31,13 +31,12 @@ pub struct Buffers {
 unsafe impl Send for Buffers {}
 
 impl Buffers {
-    /// No memory, as for a barrier.
-    pub const NONE: Self =
+    const NONE: Self =
         Self { input: std::ptr::null(), output: std::ptr::null_mut(), reduction: None };
 
     /// # Safety
     ///
-    /// Each is as long as [`Collective::blocks`] says, and nothing else uses the output or changes
+    /// Each is as long as [`Collective::blocks`] says of the one collective that they are given to, and nothing else uses the output or changes
     /// the input until the execution has ended. They are apart, or else the collective is in
     /// place: a reduction's are the same, and in a gather, allgather or scatter the shorter is
     /// this rank's own block of the longer.
@@ -54,6 +53,8 @@ pub enum Fault {
     PeerLost(Peer),
     /// This peer is in another collective, or has another root.
     OtherCall(Peer, Option<Kind>, Rank),
+    /// This peer's message belongs to another call of the same kind.
+    OtherTurn(Peer),
     /// This peer has another type of element.
     OtherElement(Peer, Element),
     /// This peer has another length.
@@ -63,6 +64,7 @@ pub enum Fault {
 struct Call {
     collective: Collective,
     context: Context,
+    number: u32,
     buffers: Buffers,
     site: Site,
 }
@@ -93,6 +95,7 @@ impl Default for Execution {
             call: Call {
                 collective,
                 context,
+                number: 0,
                 buffers: Buffers::NONE,
                 site: std::panic::Location::caller(),
             },
@@ -111,17 +114,19 @@ impl Default for Execution {
 
 impl Execution {
     /// Readies a collective, for [`advance`](Self::advance) to run. The last must have ended.
+    ///
+    /// `number` counts the collectives in `context`, so that a stray message is noticed.
     #[inline(always)]
     pub fn start(
         &mut self,
         group: Group,
-        context: Context,
+        (context, number): (Context, u32),
         collective: Collective,
         buffers: Buffers,
         site: Site,
     ) {
         assert!(self.pending.is_empty() && collective.root < group.size);
-        self.call = Call { collective, context, buffers, site };
+        self.call = Call { collective, context, number, buffers, site };
         self.fault = None;
         self.begin_segment(group, 0);
     }
@@ -134,7 +139,7 @@ impl Execution {
             if algorithms::is_segmented(kind) { SEGMENT_BYTES.min(block - offset) } else { block };
         let shape = Shape { kind, group, root, bytes, in_place: buffers.input == buffers.output };
         (self.offset, self.next_step, self.signature) =
-            (offset, 0, collective.signature(offset + bytes < block));
+            (offset, 0, collective.signature(self.call.number, offset + bytes < block));
         if shape != self.shape {
             self.replan(shape);
         }
@@ -288,6 +293,7 @@ impl Execution {
             _ if (kind, root) != Collective::call_of(self.signature) => {
                 Some(Fault::OtherCall(peer, kind, root))
             }
+            _ if !Collective::is_same_turn(theirs, self.signature) => Some(Fault::OtherTurn(peer)),
             (Some(element), Some(ours)) if element != ours => {
                 Some(Fault::OtherElement(peer, element))
             }

@@ -156,7 +156,7 @@ elements! {
 
 impl Element {
     /// The low bits of a [`Signature`] that name an element. They are 0 for "not known".
-    pub(crate) const SIGNATURE_BITS: u32 = 6;
+    pub(crate) const SIGNATURE_BITS: u32 = 5;
 
     /// The signature of a message made of this.
     #[inline]

@@ -81,11 +81,6 @@ impl Pml {
         self.sender.send((outlet, &mut self.agenda), envelope, buffer, mode, site)
     }
 
-    /// Whether one of the program's own sends to `peer` has yet to complete.
-    pub fn is_backed_up(&self, peer: Peer) -> bool {
-        self.sender.is_backed_up(peer)
-    }
-
     /// Starts a receive.
     #[inline(always)]
     pub fn receive(&mut self, pattern: Pattern, buffer: ReceiveBuffer, site: Site) -> Request {

@@ -170,6 +170,7 @@ impl Transfer {
 #[derive(Default)]
 pub struct Collecting {
     execution: Execution,
+    started: u32,
     /// All the memory of the collective under way, and where the output is in it.
     lent: Option<(NonNull<[u8]>, std::ops::Range<usize>)>,
 }
@@ -204,7 +205,14 @@ impl Collecting {
         // SAFETY: both have their full length, and are apart or in place as `Buffers` asks. Nothing
         // else uses or frees the memory until the execution has ended.
         let buffers = unsafe { Buffers::new(at(input_at), at(output_at), reduction) };
-        self.execution.start(group, context, collective, buffers, Location::caller());
+        self.started += 1;
+        self.execution.start(
+            group,
+            (context, self.started),
+            collective,
+            buffers,
+            Location::caller(),
+        );
         self.lent = Some((memory, output_at..output_at + output_len));
     }
 

@@ -7,6 +7,10 @@ use weir_btl::Sleep;
 use super::lock::Guard;
 use super::waiters::Lookout;
 use super::{Engine, Runtime};
+use crate::process;
+
+/// How many unfinished orphans a caller passes over at one tick: a few microseconds' worth.
+const ORPHANS_A_TICK: usize = 1024;
 
 /// The engine, locked. Dropping it writes what is due, and leaves the rest to the helper.
 pub struct Call<'a> {
@@ -19,6 +23,11 @@ impl Runtime {
     /// Takes the lock.
     #[inline(always)]
     pub fn enter(&self) -> Call<'_> {
+        if process::is_forked_child() {
+            process::fail(
+                "a forked child cannot communicate: only the process that joined the job can",
+            );
+        }
         let mut engine = self.engine.lock();
         self.heed_helper(&mut engine);
         Call { runtime: self, engine, was_panicking: std::thread::panicking() }
@@ -26,15 +35,28 @@ impl Runtime {
 
     /// Does the helper's rounds for it, if it has asked. That tells it that a caller is about.
     #[inline(always)]
-    pub(super) fn heed_helper(&self, engine: &mut Engine) -> bool {
+    pub(super) fn heed_helper(&self, engine: &mut Guard<'_, Engine>) -> bool {
         self.helper.wants_attention() && self.attend(engine)
     }
 
     #[cold]
-    fn attend(&self, engine: &mut Engine) -> bool {
+    fn attend(&self, engine: &mut Guard<'_, Engine>) -> bool {
+        Self::release_orphans(engine, ORPHANS_A_TICK);
         self.helper.acknowledge();
         self.relieve_lookout(engine);
+        engine.stall_for_absent_callers();
         engine.full_progress()
+    }
+
+    /// Frees the memory of orphans that have ended. Says whether it unlocked in order to.
+    pub(super) fn release_orphans(engine: &mut Guard<'_, Engine>, misses: usize) -> bool {
+        let Engine { orphans, pml, .. } = &mut **engine;
+        let unneeded = orphans.sweep(pml, misses);
+        let unlocks = !unneeded.is_empty();
+        if unlocks {
+            Guard::unlocked(engine, || drop(unneeded));
+        }
+        unlocks
     }
 
     /// Sleeps, unlocked, until a transport has work or another thread uses the engine. Returns

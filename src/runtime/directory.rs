@@ -152,7 +152,7 @@ impl Directory {
     /// Tells the launcher to end the job, and the user why unless the launcher will.
     pub fn abort(&mut self, code: i32, message: &str) {
         if !self.client.as_ref().is_some_and(|client| client.shows_abort_message(message)) {
-            crate::job::report(format_args!("rank {}: {message}", self.position().rank));
+            crate::process::report(format_args!("rank {}: {message}", self.position().rank));
         }
         if let Some(client) = &mut self.client {
             client.abort(code, message);
@@ -162,8 +162,5 @@ impl Directory {
 
 /// Without its launcher a job is over, and nothing may outlive it.
 fn or_exit<T>(result: Result<T, Error>) -> T {
-    result.unwrap_or_else(|error| {
-        crate::job::report(error);
-        crate::job::exit_now(1)
-    })
+    result.unwrap_or_else(|error| crate::process::fail(error))
 }

@@ -2,15 +2,13 @@
 
 use weir_btl::Scope;
 use weir_coll::Execution;
-use weir_pml::{Pml, Request};
+use weir_pml::Pml;
 
+use super::orphans::Orphans;
 use super::router::Router;
 use super::waiters::Waiters;
 use crate::Stats;
 use crate::config::TransportKind;
-
-/// The memory of a request that nobody will wait for.
-pub type Keepsake = Box<dyn Send>;
 
 pub struct Engine {
     pub pml: Pml,
@@ -20,9 +18,7 @@ pub struct Engine {
     /// Collectives' state machines that are not in use.
     #[expect(clippy::vec_box, reason = "a caller takes one out for every collective")]
     pub executions: Vec<Box<Execution>>,
-    /// Requests that nobody will wait for, and how many there were after the last sweep.
-    orphans: Vec<(Request, Keepsake)>,
-    orphans_kept: usize,
+    pub orphans: Orphans,
     /// How many communicators this rank has named.
     pub communicators_named: u64,
     /// How many polls in a row have achieved nothing.
@@ -37,8 +33,7 @@ impl Engine {
             router,
             waiters: Waiters::default(),
             executions: vec![Box::default()],
-            orphans: vec![],
-            orphans_kept: 0,
+            orphans: Orphans::default(),
             communicators_named: 0,
             fruitless_polls: 0,
             is_closed: false,
@@ -82,20 +77,11 @@ impl Engine {
         changed | achieved
     }
 
-    /// Keeps `memory` until `request` ends. Returns memory that is no longer needed, which the
-    /// caller must drop once it has unlocked.
-    #[must_use]
-    pub fn adopt(&mut self, request: Request, memory: Keepsake) -> Vec<Keepsake> {
-        self.orphans.push((request, memory));
-        // Sweeping only when the list has doubled keeps the cost for each request constant.
-        if self.orphans.len() <= 2 * self.orphans_kept {
-            return vec![];
+    /// Lends to holders if some caller is getting nowhere, though it is not here to say so.
+    pub fn stall_for_absent_callers(&mut self) {
+        if self.waiters.any_parked() || std::mem::take(&mut self.fruitless_polls) > 0 {
+            self.pml.stall();
         }
-        let ended = self.orphans.extract_if(.., |(request, _)| self.pml.is_done(*request));
-        let (requests, unneeded): (Vec<_>, _) = ended.unzip();
-        requests.into_iter().for_each(|request| _ = self.pml.finish(request));
-        self.orphans_kept = self.orphans.len();
-        unneeded
     }
 
     /// Stops for good. No request's memory is touched after this.

@@ -40,8 +40,9 @@ pub struct Helper {
 impl Helper {
     pub fn spawn(runtime: &Arc<Runtime>) -> std::io::Result<()> {
         let shared = runtime.clone();
-        let spawned =
-            thread::Builder::new().name("weir-helper".into()).spawn(move || shared.help())?;
+        let spawned = crate::process::without_signals(|| {
+            thread::Builder::new().name("weir-helper".into()).spawn(move || shared.help())
+        })?;
         runtime.helper.thread.get_or_init(|| spawned.thread().clone());
         Ok(())
     }
@@ -110,6 +111,9 @@ impl Runtime {
             if engine.is_closed {
                 return;
             }
+            if engine.waiters.yielding > 0 {
+                continue;
+            }
             if engine.waiters.lookout == Lookout::Asleep {
                 self.helper.is_resting.store(true, Relaxed);
                 drop(engine);
@@ -133,13 +137,10 @@ impl Runtime {
                 && !engine.is_closed
         };
         while is_needed(engine) {
-            let mut achieved = engine.full_progress();
-            if !achieved && engine.waiters.any_parked() {
-                engine.pml.stall();
-                achieved = engine.write();
-            }
+            engine.stall_for_absent_callers();
+            let achieved = engine.full_progress();
             engine.wake_ready();
-            if !achieved {
+            if !achieved && !Self::release_orphans(engine, usize::MAX) {
                 self.look_out(engine);
             }
             Guard::bump(engine);

@@ -9,6 +9,7 @@ mod engine;
 mod helper;
 mod lock;
 mod loopback;
+mod orphans;
 mod placement;
 mod router;
 mod wait;
@@ -27,10 +28,14 @@ pub use self::engine::Engine;
 use self::helper::Helper;
 pub use self::loopback::Loopback;
 
+pub use self::orphans::Keepsake;
 use self::router::Router;
 pub use self::wait::ShutDown;
 pub use self::waiters::Awaited;
-use crate::config::Config;
+use crate::config::{Budget, Config};
+
+/// The relief bell, the launcher, and each transport.
+const DESCRIPTORS_MAX: usize = 2 + crate::config::TransportKind::ALL.len();
 
 /// One rank.
 pub struct Runtime {
@@ -41,7 +46,6 @@ pub struct Runtime {
     relief: OwnedFd,
 
     pub position: Position,
-    pub process: rustix::process::Pid,
 }
 
 impl Runtime {
@@ -51,6 +55,14 @@ impl Runtime {
         directory: Directory,
     ) -> Result<Arc<Self>, Box<dyn std::error::Error>> {
         let position = directory.position();
+        let Budget(budget) = config.budget;
+        // The engine's own reservation would abort the process, with no word of the cause.
+        std::hint::black_box(Vec::<u8>::new()).try_reserve_exact(budget).map_err(|_| {
+            format!(
+                "a budget of {} MiB cannot be reserved: lower --budget, or raise `ulimit -v`",
+                budget >> 20
+            )
+        })?;
         let router = Router::open(directory, &config.transports)?;
         let descriptors = router
             .descriptors()
@@ -58,7 +70,7 @@ impl Runtime {
             .collect::<Result<_, _>>()?;
         let runtime = Arc::new(Self {
             engine: lock::favouring_current_thread(Engine::new(
-                Pml::new(config.budget.0, position.size),
+                Pml::new(budget, position.size),
                 router,
             )),
             helper: Helper::default(),
@@ -66,7 +78,6 @@ impl Runtime {
             relief: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
 
             position,
-            process: rustix::process::getpid(),
         });
         Helper::spawn(&runtime)?;
         placement::move_to_own_cores(position);
@@ -74,7 +85,7 @@ impl Runtime {
     }
 
     fn sleep_on_descriptors(&self, sleep: Sleep) {
-        let mut polled = [(); 8].map(|()| PollFd::new(&self.relief, PollFlags::IN));
+        let mut polled = [(); DESCRIPTORS_MAX].map(|()| PollFd::new(&self.relief, PollFlags::IN));
         for (place, descriptor) in polled[1..].iter_mut().zip(&self.descriptors) {
             *place = PollFd::from_borrowed_fd(descriptor.as_fd(), PollFlags::IN);
         }

@@ -15,39 +15,57 @@ use super::Position;
 /// A yield that takes this long has let another thread run.
 const YIELD_TAKEN: Duration = Duration::from_micros(2);
 
+/// Where ranks seem to outnumber cores, this many yields in a row that nobody takes show that they
+/// do not: each rank may have been bound to a core of its own.
+const LONE_YIELDS_TO_BELIEVE: u8 = 16;
+
 /// Who else wants a rank's cores.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Company {
-    /// Nobody, at the last yield.
     Alone,
-    /// Some thread did, at the last yield.
+    /// Some other thread.
     Shared,
-    /// The host has more ranks than the mask and the quota have cores.
+    /// The host's other ranks, which are more than the mask and the quota have cores.
     Crowded,
 }
 
-impl Company {
+/// What a rank has learnt of that, from its limits and from yielding.
+#[derive(Clone, Copy)]
+pub struct Neighbours {
+    outnumber_cores: bool,
+    lone_yields: u8,
+}
+
+impl Neighbours {
     pub fn at_start(position: Position) -> Self {
         let ranks = position.local_size as usize;
-        let is_crowded =
+        let outnumber_cores =
             ranks > 1 && thread::available_parallelism().is_ok_and(|cores| cores.get() < ranks);
-        if is_crowded { Self::Crowded } else { Self::Alone }
+        Self { outnumber_cores, lone_yields: 1 }
     }
 
-    /// Yields the core, and returns what that showed.
-    pub fn yield_core(self, position: Position) -> Self {
-        let before = (self != Self::Crowded).then(Instant::now);
-        thread::yield_now();
-        match before {
-            None => Self::Crowded,
-            Some(before) if before.elapsed() < YIELD_TAKEN => Self::Alone,
-            Some(_) => {
-                // The kernel likes to wake a rank on its waker's core, and is slow to part two
-                // that keep yielding to each other.
-                move_to_own_cores(position);
-                Self::Shared
-            }
+    #[inline]
+    pub fn company(self) -> Company {
+        match (self.outnumber_cores, self.lone_yields) {
+            (true, ..LONE_YIELDS_TO_BELIEVE) => Company::Crowded,
+            (false, 0) => Company::Shared,
+            _ => Company::Alone,
         }
+    }
+
+    /// Yields the core, and learns from what happens.
+    pub fn yield_core(self, position: Position) -> Self {
+        let before = Instant::now();
+        thread::yield_now();
+        if before.elapsed() < YIELD_TAKEN {
+            return Self { lone_yields: self.lone_yields.saturating_add(1), ..self };
+        }
+        if !self.outnumber_cores {
+            // The kernel likes to wake a rank on its waker's core, and is slow to part two that
+            // keep yielding to each other.
+            move_to_own_cores(position);
+        }
+        Self { lone_yields: 0, ..self }
     }
 }
 

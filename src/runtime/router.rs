@@ -12,7 +12,7 @@ use weir_btl_tcp::Tcp;
 
 use super::directory::Directory;
 use super::loopback::Loopback;
-use super::placement::Company;
+use super::placement::{Company, Neighbours};
 use crate::config::{TransportKind, Transports};
 
 /// A round trip in shared memory, with some to spare.
@@ -68,7 +68,7 @@ pub struct Router {
     attempts: HashMap<Peer, Attempt>,
     causes: HashMap<Peer, String>,
     pub directory: Directory,
-    pub company: Company,
+    pub neighbours: Neighbours,
     /// How many polls are on the stack, and the most that there have been.
     depth: u32,
     pub depth_max: u32,
@@ -101,7 +101,7 @@ impl Router {
             peers,
             attempts,
             causes,
-            company: Company::at_start(directory.position()),
+            neighbours: Neighbours::at_start(directory.position()),
             directory,
             depth: 0,
             depth_max: 0,
@@ -299,7 +299,7 @@ fn start<T>(
 impl Inlet for Router {
     #[inline(always)]
     fn poll_for_a_moment(&mut self, peer: Peer, sink: &mut impl Sink) {
-        let polls = if self.company == Company::Crowded { 1 } else { POLLS_A_MOMENT };
+        let polls = if self.neighbours.company() == Company::Crowded { 1 } else { POLLS_A_MOMENT };
         for poll in 0..polls {
             if self.poll(Scope::Peer(peer), sink) {
                 return;

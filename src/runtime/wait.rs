@@ -97,7 +97,7 @@ impl Call<'_> {
         self.engine.wake_ready();
         self.engine.router.flush();
         let (news, mut backoff) = (self.engine.pml.news(), Backoff::default());
-        let spins = spins_for(self.engine.router.company);
+        let spins = spins_for(self.engine.router.neighbours.company());
         while !self.engine.is_closed {
             let achieved = if matches!(awaited, Awaited::Launcher) {
                 self.sleep(awaited, was_relieved);
@@ -113,7 +113,8 @@ impl Call<'_> {
             } else if backoff.yields % YIELDS_A_SERVICE != 0
                 || backoff.yielding_since.get_or_insert_with(Instant::now).elapsed() < YIELD_TIME
             {
-                if backoff.yields == 0 && self.engine.router.company == Company::Alone {
+                if backoff.yields == 0 && self.engine.router.neighbours.company() == Company::Alone
+                {
                     self.engine.pml.stall();
                 }
                 backoff.yields += 1;
@@ -121,8 +122,7 @@ impl Call<'_> {
                     || self.engine.pml.news() != news
                     || self.poll_after_yield(scope, backoff.yields)
             } else {
-                self.sleep(awaited, was_relieved);
-                true
+                self.sleep(awaited, was_relieved) || self.engine.pml.news() != news
             };
             if achieved {
                 return Ok(());
@@ -133,9 +133,9 @@ impl Call<'_> {
 
     fn yield_core(&mut self) -> bool {
         self.engine.waiters.yielding += 1;
-        let (company, position) = (self.engine.router.company, self.runtime.position);
-        self.engine.router.company =
-            Guard::unlocked(&mut self.engine, || company.yield_core(position));
+        let (neighbours, position) = (self.engine.router.neighbours, self.runtime.position);
+        self.engine.router.neighbours =
+            Guard::unlocked(&mut self.engine, || neighbours.yield_core(position));
         self.engine.waiters.yielding -= 1;
         self.runtime.heed_helper(&mut self.engine)
     }
@@ -151,11 +151,12 @@ impl Call<'_> {
     }
 
     /// Sleeps as the lookout, unless another thread is using the engine and so will do the polling.
+    /// Says whether anything was achieved, which a mere signal is not.
     #[cold]
-    fn sleep(&mut self, awaited: Awaited, was_relieved: &mut bool) {
+    fn sleep(&mut self, awaited: Awaited, was_relieved: &mut bool) -> bool {
         self.engine.pml.stall();
         if self.engine.full_progress() {
-            return;
+            return true;
         }
         if *was_relieved {
             self.engine.waiters.add_current(awaited);
@@ -169,7 +170,7 @@ impl Call<'_> {
             *was_relieved = self.runtime.look_out(&mut self.engine);
         }
         self.runtime.helper.request_attention();
-        self.runtime.heed_helper(&mut self.engine);
+        self.runtime.heed_helper(&mut self.engine)
     }
 
     /// One turn of the progress loop, for a caller that will not wait.
@@ -185,7 +186,7 @@ impl Call<'_> {
         if polls.is_multiple_of(POLLS_A_STALL) {
             self.engine.pml.stall();
         }
-        let is_crowded = self.engine.router.company == Company::Crowded;
+        let is_crowded = self.engine.router.neighbours.company() == Company::Crowded;
         if is_crowded || polls.is_multiple_of(POLLS_A_YIELD) {
             self.yield_core();
             self.poll_after_yield(scope, if is_crowded { polls } else { 0 });

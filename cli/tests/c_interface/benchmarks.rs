@@ -53,3 +53,34 @@ fn stress_ends_with_the_status_of_its_first_failure() {
     let unsupported = ["MPI_Comm_spawn", "MPI_ERR_UNSUPPORTED_OPERATION"];
     stress.run("-n 2", "spawn-loop").assert_failed(55, &unsupported);
 }
+
+/// The growth of peak memory that a scenario reports under this name.
+fn growth_in_bytes(rows: &[&str], name: &str) -> usize {
+    let row = rows.iter().find(|row| row.starts_with(&format!("{name} ")) && row.ends_with(" KiB"));
+    row.unwrap().split(' ').nth(2).unwrap().parse::<usize>().unwrap() << 10
+}
+
+#[test]
+#[ignore = "second tier: needs 2 GiB of memory"]
+fn stress_stays_in_the_budget_with_a_million_messages() {
+    const N: usize = 1_000_000;
+    const GROWTH_MAX: usize = (32 + 8) << 20;
+    let stress = benchmark("stress");
+    for transport in ["shm", "tcp"] {
+        for scenario in ["reduce-flood", "gather-flood", "slow-receiver"] {
+            let ended =
+                stress.run(&format!("-n 4 --transports {transport}"), &format!("{scenario} {N}"));
+            assert!(growth_in_bytes(&ended.lines(), scenario) <= GROWTH_MAX, "{:?}", ended.lines());
+        }
+        for scenario in ["late-match", "late-match-probe", "late-match-barrier"] {
+            let ended =
+                stress.run(&format!("-n 2 --transports {transport}"), &format!("{scenario} {N}"));
+            let growth = |side| growth_in_bytes(&ended.lines(), &format!("{scenario}/{side}"));
+            assert!(
+                growth("receiver") <= GROWTH_MAX && growth("sender") <= 256 * N,
+                "{:?}",
+                ended.lines()
+            );
+        }
+    }
+}

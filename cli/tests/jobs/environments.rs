@@ -9,7 +9,7 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use weir::raw::{Mode, Outgoing, Pack, ReceiveBuffer, SendBuffer, Session, Unpack, Wanted};
 use weir::{Comm, Op};
 
-use crate::harness::{Outcome, job, pattern};
+use crate::harness::{Outcome, compute_until, job, pattern};
 
 const OVER_4_GIB: usize = (4 << 30) + 4099;
 
@@ -244,6 +244,59 @@ fn a_slice_of_over_4_gib_arrives() {
         }
         assert_eq!(world.recv(0, 0, &mut data)?.bytes, OVER_4_GIB);
         assert!(marks.into_iter().all(|(at, mark)| data[at] == mark && data[at - 1] == 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_forked_child_may_drop_requests_but_is_stopped_if_it_communicates() {
+    job(2).once().transports(&["tcp"]).run(|world| {
+        let other = 1 - world.rank();
+        let receive = world.irecv(other, 0, vec![0u8; 8 << 20])?;
+        let send = world.isend(other, 0, pattern(other, 8 << 20))?;
+        // SAFETY: the child takes no lock that another thread could have held.
+        let child = rustix::process::Pid::from_raw(unsafe { libc::fork() });
+        if child.is_none() {
+            drop((send, receive));
+            return Ok(world.send(other, 0, &[0u8])?);
+        }
+        let (_, status) =
+            rustix::process::waitpid(child, rustix::process::WaitOptions::empty())?.unwrap();
+        assert_eq!(status.exit_status(), Some(1));
+        assert!(receive.wait()?.0 == pattern(world.rank(), 8 << 20));
+        send.wait()?;
+        all_pairs_talk(world)
+    });
+}
+
+#[test]
+fn the_helper_thread_takes_none_of_the_programs_signals() {
+    job(1).once().run(|_| {
+        let statuses = || {
+            std::fs::read_dir("/proc/self/task")
+                .unwrap()
+                .map(|task| std::fs::read_to_string(task.unwrap().path().join("status")).unwrap())
+        };
+        let helper = || statuses().find(|status| status.contains("weir-helper"));
+        compute_until(|| helper().is_some());
+        let blocked = u64::from_str_radix(
+            helper().unwrap().lines().find_map(|line| line.strip_prefix("SigBlk:\t")).unwrap(),
+            16,
+        )?;
+        assert!(
+            [libc::SIGUSR1, libc::SIGALRM, libc::SIGINT]
+                .iter()
+                .all(|signal| blocked >> (signal - 1) & 1 == 1)
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn tcp_is_used_where_a_limit_on_file_sizes_forbids_a_segment() {
+    job(2).once().before_each_rank("ulimit -f 1024").run(|world| {
+        all_pairs_talk(world.clone())?;
+        assert_eq!(world.stats().tcp_peers, 1);
         Ok(())
     });
 }

@@ -118,3 +118,15 @@ fn flood_onto_a_receiver_that_wants_something_else_stays_in_the_budget() {
         Ok(())
     });
 }
+
+#[test]
+fn flood_needs_no_budget() {
+    job(19).budgets(&["0"]).run(|world| {
+        for (call, blocks) in [(Call::Reduce, 1), (Call::Gather, 19)] {
+            let result = vec![-1; if world.rank() == ROOT { blocks } else { 0 }];
+            Flood { world: world.clone(), call, mine: vec![-1], result }.burst(500)?;
+        }
+        assert_eq!(world.stats().stored_bytes, 0);
+        Ok(())
+    });
+}

@@ -137,6 +137,10 @@ pub fn allocations() -> usize {
     stats.allocations + stats.reallocations
 }
 
+pub fn bytes_freed() -> usize {
+    ALLOCATOR.stats().bytes_deallocated
+}
+
 /// This process's peak resident memory, in bytes.
 pub fn peak_memory() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();

@@ -144,3 +144,56 @@ fn ranks_with_no_transport_in_common_say_so() {
         |world| Ok(world.barrier()?),
     );
 }
+
+#[test]
+fn a_panic_on_any_thread_ends_the_job() {
+    job(2).once().fails(101, &["out of cheese", "rank 1"], |world| {
+        if world.rank() == 1 {
+            std::thread::spawn(|| panic!("out of cheese"));
+        }
+        Ok(world.recv(Any, 0, &mut [0]).map(drop)?)
+    });
+}
+
+#[test]
+fn an_abort_ends_the_job_even_if_it_cannot_get_a_lock() {
+    job(2).once().fails(7, &["rank 1", "the program called abort"], |world| {
+        if world.rank() == 1 {
+            let _engine = weir::raw::Session::new(&world);
+            world.abort(7);
+        }
+        Ok(world.barrier()?)
+    });
+}
+
+#[test]
+fn a_second_thread_in_a_collective_on_one_communicator_is_refused() {
+    job(2).once().run(|world| {
+        if world.rank() == 1 {
+            world.recv(0, 0, &mut [0])?;
+            return Ok(world.barrier()?);
+        }
+        // Rank 1 lets the first through only once the second has been refused.
+        let enter = || world.barrier().inspect_err(|_| world.send(1, 0, &[0]).unwrap()).err();
+        let errors = std::thread::scope(|scope| {
+            [scope.spawn(enter), scope.spawn(enter)].map(|thread| thread.join().unwrap())
+        });
+        let kinds: Vec<_> = errors.iter().flatten().map(weir::Error::kind).collect();
+        assert_eq!(kinds, [&weir::ErrorKind::CollectiveInProgress]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_message_left_by_a_mistaken_collective_is_not_taken_by_the_next() {
+    job(2).once().fails(1, &["rank 0 is in an earlier or later broadcast"], |world| {
+        world.broadcast(world.rank(), &mut [1])?;
+        Ok(world.broadcast(0, &mut [2])?)
+    });
+}
+
+#[test]
+fn a_budget_that_cannot_be_reserved_is_named() {
+    let job = job(1).once().budgets(&["64GiB"]).before_each_rank("ulimit -v 8000000");
+    job.fails(1, &["a budget of 65536 MiB cannot be reserved", "--budget"], |_| Ok(()));
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use weir::{Any, Comm, TrySendError};
 
-use crate::harness::{compute_until, job, pattern};
+use crate::harness::{bytes_freed, compute_until, job, pattern, peak_memory};
 
 /// On each side of every length at which a transport or the protocol changes its ways.
 fn awkward_lengths() -> impl Iterator<Item = usize> {
@@ -121,7 +121,7 @@ fn a_probe_describes_the_message_that_the_next_receive_gets() {
 }
 
 #[test]
-fn a_cancelled_or_dropped_receive_leaves_its_message_to_the_next() {
+fn a_receive_cancelled_or_dropped_before_it_matches_leaves_its_message_to_the_next() {
     job(2).run(|world| {
         let other = 1 - world.rank();
         assert_eq!(world.irecv(other, 0, vec![9])?.cancel().unwrap(), [9]);
@@ -207,6 +207,51 @@ fn a_rank_that_has_gone_to_sleep_is_woken_by_a_message_or_by_room() {
             world.broadcast(0, &mut data)?;
         }
         assert!(data == pattern(0, 20 << 20));
+        Ok(())
+    });
+}
+
+#[test]
+fn try_send_is_not_held_up_by_another_send_that_waits_for_its_receive() {
+    job(2).run(|world| {
+        if world.rank() == 1 {
+            world.recv(0, 2, &mut [0u8])?;
+            return Ok(world.recv(0, 1, &mut vec![0u8; 1 << 20]).map(drop)?);
+        }
+        let long = world.isend(1, 1, vec![0u8; 1 << 20])?;
+        world.ready(1)?;
+        world.try_send(1, 2, vec![0u8])?;
+        Ok(long.wait().map(drop)?)
+    });
+}
+
+#[test]
+fn try_send_frees_what_has_gone_however_many_other_requests_are_abandoned() {
+    job(2).transports(&["shm"]).budgets(&["0"]).run(|world| {
+        if world.rank() == 1 {
+            let mut buffer = vec![0u8; 1 << 20];
+            return Ok((0..200).try_for_each(|_| world.recv(0, 2, &mut buffer).map(drop))?);
+        }
+        (0..20_000).try_for_each(|_| world.isend(1, 1, vec![0u8]).map(drop))?;
+        let memory_before = peak_memory();
+        for _ in 0..200 {
+            world.ready(1)?;
+            world.try_send(1, 2, vec![1u8; 1 << 20])?;
+        }
+        assert!(peak_memory() - memory_before < 16 << 20);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_abandoned_request_is_freed_with_no_further_call() {
+    job(2).run(|world| {
+        if world.rank() == 1 {
+            return Ok(world.recv(0, 0, &mut vec![0u8; 1 << 20]).map(drop)?);
+        }
+        let freed_before = bytes_freed();
+        drop(world.isend(1, 0, vec![1u8; 1 << 20])?);
+        compute_until(|| bytes_freed() - freed_before >= 1 << 20);
         Ok(())
     });
 }

@@ -11,7 +11,7 @@ use self::flow::Flow;
 use crate::agenda::{Agenda, Link};
 use crate::buffer::SendBuffer;
 use crate::credit::{Credits, EAGER_MAX};
-use crate::envelope::{Envelope, Lane, Signature};
+use crate::envelope::{Envelope, Signature};
 use crate::list::{Blank, Id, List, Node, Nodes};
 use crate::request::{Direction, Failure, Mode, Outcome, Request, Retries, Site};
 use crate::wire::{ASKS_MAX, Ask, Backward, Forward, Round, Violation, require};
@@ -100,17 +100,8 @@ struct Channel {
     flows: [Flow; 2],
     claimed: List,
     under_way: Option<Unwritten>,
-    /// How many sends of each lane have a request and have not completed.
-    incomplete: [usize; 2],
-    lost: bool,
-}
 
-impl Channel {
-    fn complete(&mut self, node: &mut Node<Outgoing, CHAINS>, completions: &mut u64) {
-        node.value.state = State::Done;
-        self.incomplete[node.pattern.lane() as usize] -= 1;
-        *completions += 1;
-    }
+    lost: bool,
 }
 
 /// A channel, the pointer to it in a table that doubles, and room for each flow's asks.
@@ -175,7 +166,7 @@ impl Sender {
             return;
         }
         let len = envelope.len as usize;
-        channel.incomplete[envelope.context.lane() as usize] += 1;
+
         if let Some(taken) = pushed {
             self.sends[send].value.state = State::Finishing;
             channel.under_way = Some(Unwritten { send, range: taken..len });
@@ -187,12 +178,6 @@ impl Sender {
             }
         }
         agenda.add(envelope.peer);
-    }
-
-    pub fn is_backed_up(&self, peer: Peer) -> bool {
-        self.channels
-            .get(peer)
-            .is_some_and(|channel| channel.incomplete[Lane::PointToPoint as usize] > 0)
     }
 
     #[inline]
@@ -223,8 +208,8 @@ impl Sender {
             return false;
         };
         channel.flows[context.lane() as usize].release(&mut self.sends, send);
-        channel.complete(&mut self.sends[send], &mut self.completions);
         self.sends[send].value.state = State::Cancelled;
+        self.completions += 1;
         agenda.add(peer);
         true
     }
@@ -246,7 +231,8 @@ impl Sender {
                 let outgoing = &mut self.sends[send].value;
                 require(len <= outgoing.buffer.size() as u64)?;
                 if len == 0 {
-                    channel.complete(&mut self.sends[send], &mut self.completions);
+                    outgoing.state = State::Done;
+                    self.completions += 1;
                 } else {
                     outgoing.state = State::Claimed { receive, written: 0, wanted: len as usize };
                     channel.claimed.push(&mut self.sends, send);

@@ -98,7 +98,8 @@ impl Channel {
         }
         self.under_way = None;
         if sends[send].value.state == State::Finishing {
-            self.complete(&mut sends[send], completions);
+            sends[send].value.state = State::Done;
+            *completions += 1;
         }
         Ok(())
     }
