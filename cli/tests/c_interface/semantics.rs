@@ -63,7 +63,7 @@ scenarios! {
         handlers_are_inherited_and_separate,
         a_truncated_receive_keeps_what_fits,
         waitall_says_which_request_failed,
-        a_request_that_is_waited_for_cannot_be_cancelled,
+        a_request_that_is_waited_for_can_be_cancelled,
     }
 }
 

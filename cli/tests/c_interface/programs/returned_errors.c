@@ -86,7 +86,7 @@ static void *wait_for_all(void *requests) {
     return NULL;
 }
 
-SCENARIO(a_request_that_is_waited_for_cannot_be_cancelled) {
+SCENARIO(a_request_that_is_waited_for_can_be_cancelled) {
     int got = 0;
     pthread_t waiter;
     MPI_Request requests[2];
@@ -97,7 +97,7 @@ SCENARIO(a_request_that_is_waited_for_cannot_be_cancelled) {
     CHECK(!pthread_create(&waiter, NULL, wait_for_all, requests));
     /* The waiter keeps the lock from when it clears the first request until it waits for the second. */
     while (__atomic_load_n(&requests[0], __ATOMIC_ACQUIRE) != MPI_REQUEST_NULL) sched_yield();
-    CHECK(MPI_Cancel(&copy) == MPI_ERR_UNSUPPORTED_OPERATION);
-    send_int(6, rank, 0);
-    CHECK(!pthread_join(waiter, NULL) && got == 6);
+    CHECK(!MPI_Cancel(&copy) && !pthread_join(waiter, NULL));
+    int six = 6;
+    CHECK(!MPI_Sendrecv(&six, 1, MPI_INT, rank, 0, &got, 1, MPI_INT, rank, 0, WORLD, MPI_STATUS_IGNORE) && got == 6);
 }
