@@ -33,7 +33,10 @@ impl Sink for Checker {
     }
 }
 
-fuzz_target!(|input: (Vec<(u32, [u8; 120])>, Vec<u8>, u8)| {
+/// A label, and the bytes behind it.
+type Slot = (u32, [u8; 120]);
+
+fuzz_target!(|input: (Vec<Slot>, Vec<u8>, u8)| {
     let (slots, mut datagram, address_at) = input;
     fuzzing::read_slots(&slots, Peer(1), &mut Checker::default());
 

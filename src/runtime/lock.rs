@@ -11,6 +11,8 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, compiler_fence};
 
+use std::time::Duration;
+
 use parking_lot::lock_api::{self, GuardNoSend, RawMutex, RawMutexFair};
 use rustix::thread::{MembarrierCommand, membarrier};
 
@@ -43,6 +45,8 @@ fn current_thread() -> usize {
 
 /// A lock that favours the calling thread, unless a sandbox forbids `membarrier`.
 pub fn favouring_current_thread<T>(value: T) -> Lock<T> {
+    // The first thread to park makes parking_lot allocate, which steady traffic must not.
+    parking_lot::Condvar::new().wait_for(&mut parking_lot::Mutex::new(()).lock(), Duration::ZERO);
     let lock = Biased::INIT;
     if membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok() {
         lock.favourite.store(current_thread(), Relaxed);

@@ -53,6 +53,7 @@ fn flood(call: Call, ranks: usize, ints: usize, (step, largest): (usize, i32)) {
         let mut flood = Flood { world: world.clone(), call, mine: vec![-1; ints], result };
         let memory_before = peak_memory();
         // The first calls open the links, and waiting for those must not count as retrying.
+        world.allreduce(&[0], &mut [0], Op::Sum)?;
         flood.burst(2)?;
         let (allocations_before, retries_before) = (allocations(), world.stats().retries());
 
