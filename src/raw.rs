@@ -80,7 +80,11 @@ impl<'a> Session<'a> {
         let (context, signature) = (self.context(Lane::PointToPoint), Element::signature(element));
         let route = Route { context, peer: self.peer(to)?, tag: self.tag(tag)?, signature };
         let Engine { pml, router, .. } = &mut *self.call;
-        Ok(pml.send(router, route, buffer, mode, self.site))
+        let request = pml.send(router, route, buffer, mode, self.site);
+        if request.is_some() {
+            self.call.look_for_credit(route.peer);
+        }
+        Ok(request)
     }
 
     /// Starts a receive.

@@ -1,6 +1,6 @@
 //! All that the lock guards, and the one progress loop.
 
-use weir_btl::Scope;
+use weir_btl::{Peer, Scope};
 use weir_coll::Execution;
 use weir_pml::Pml;
 
@@ -9,6 +9,9 @@ use super::router::Router;
 use super::waiters::Waiters;
 use crate::Stats;
 use crate::config::TransportKind;
+
+/// A look may be a system call, which this many sends share.
+const HELD_SENDS_A_LOOK: u64 = 16;
 
 pub struct Engine {
     pub pml: Pml,
@@ -24,6 +27,7 @@ pub struct Engine {
     /// How many polls in a row have achieved nothing.
     pub fruitless_polls: u32,
     pub is_closed: bool,
+    held_at_last_look: u64,
 }
 
 impl Engine {
@@ -37,6 +41,7 @@ impl Engine {
             communicators_named: 0,
             fruitless_polls: 0,
             is_closed: false,
+            held_at_last_look: 0,
         }
     }
 
@@ -51,6 +56,16 @@ impl Engine {
     #[inline(always)]
     pub fn write(&mut self) -> bool {
         self.pml.wants_to_write() && self.pml.write(&mut self.router)
+    }
+
+    /// A program that only starts sends never polls, and would hold them all while credit waits.
+    #[inline(never)]
+    pub fn look_for_credit(&mut self, peer: Peer) {
+        let held = self.pml.retries().no_credit;
+        if held >= self.held_at_last_look + HELD_SENDS_A_LOOK {
+            self.held_at_last_look = held;
+            self.progress(Scope::Peer(peer));
+        }
     }
 
     /// Wakes the parked callers whose wait may be over.
