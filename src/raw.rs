@@ -159,6 +159,15 @@ impl<'a> Session<'a> {
         self.call.pml.cancel(request)
     }
 
+    /// Ends a receive with no trace. If it has a message, this waits for all of that to be in the
+    /// receive's `buffer`, and leaves it to the next receive.
+    pub(crate) fn withdraw<'b>(&mut self, request: Request, buffer: impl FnOnce() -> &'b [u8]) {
+        self.cancel(request);
+        if self.call.wait_for(request).is_ok() {
+            self.call.pml.give_back(request, buffer());
+        }
+    }
+
     /// Lets a request run to its end unwatched, and keeps `memory` until then.
     pub fn detach(mut self, request: Request, memory: Keepsake) {
         let Engine { orphans, pml, .. } = &mut *self.call;

@@ -10,8 +10,8 @@ use crate::{Comm, Result, Status};
 
 /// A send or a receive in progress.
 ///
-/// A send that is dropped still goes. A receive that is dropped is cancelled if it has no message
-/// yet, and otherwise its message is dropped with it: to keep that, use [`cancel`](Self::cancel).
+/// Dropping one loses no message. A send still goes. A receive is cancelled, and if it had been
+/// matched, the drop waits for the message and leaves it to the next receive that accepts it.
 #[must_use = "wait for a request to get its buffer and its result"]
 pub struct Request<T: Pod + Send> {
     comm: Comm,
@@ -73,10 +73,10 @@ impl<T: Pod + Send> Drop for Request<T> {
             return;
         };
         let mut session = Session::new(&self.comm);
-        if self.sent.is_none() {
-            session.cancel(request);
+        match self.sent {
+            Some(_) => session.detach(request, std::mem::take(&mut self.buffer).into()),
+            None => session.withdraw(request, || bytemuck::cast_slice(&self.buffer)),
         }
-        session.detach(request, std::mem::take(&mut self.buffer).into());
     }
 }
 

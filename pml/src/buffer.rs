@@ -184,6 +184,11 @@ impl ReceiveBuffer {
         self.len
     }
 
+    /// Gives up all but the first `len` bytes.
+    pub(crate) fn shorten(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
     /// Takes the bytes of a message from `offset` on, and ignores any that do not fit.
     #[inline(always)]
     pub(crate) fn write(&mut self, offset: usize, bytes: &[u8]) {

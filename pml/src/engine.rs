@@ -133,6 +133,14 @@ impl Pml {
         }
     }
 
+    /// In place of [`finish`](Self::finish), for a receive whose message is not wanted after all.
+    /// The next receive that accepts it gets it, in its turn. `buffer` is what the receive was given.
+    pub fn give_back(&mut self, request: Request, buffer: &[u8]) {
+        let (direction, receive) = request.parts();
+        assert!(direction == Direction::Receive && self.is_done(request));
+        self.receiver.give_back(&mut self.agenda, receive, buffer);
+    }
+
     /// Ends the request at once if no peer can know of it, and says whether it did. Either way the
     /// request must still be finished.
     pub fn cancel(&mut self, request: Request) -> bool {

@@ -161,6 +161,21 @@ impl List {
         }
     }
 
+    /// Puts `id` in front of `next`, which is in the list.
+    pub fn insert_before<T, const CHAINS: usize>(
+        &mut self,
+        nodes: &mut Nodes<T, CHAINS>,
+        id: Id,
+        next: Id,
+    ) {
+        let previous = std::mem::replace(&mut nodes[next].order.previous, id);
+        nodes[id].order = Neighbours { previous, next };
+        match previous {
+            NONE => self.first = id,
+            _ => nodes[previous].order.next = id,
+        }
+    }
+
     #[inline(always)]
     pub fn remove<T, const CHAINS: usize>(&mut self, nodes: &mut Nodes<T, CHAINS>, id: Id) {
         let Neighbours { previous, next } = nodes[id].order;

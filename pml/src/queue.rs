@@ -78,9 +78,31 @@ impl<const CHAINS: usize> Queue<CHAINS> {
 
     #[inline(always)]
     pub fn push<T>(&mut self, nodes: &mut Nodes<T, CHAINS>, id: Id) {
-        nodes[id].number = self.next_number;
-        self.next_number += 1;
+        nodes[id].number = self.take_number();
         self.order.push(nodes, id);
+    }
+
+    /// Keeps a place for something that has arrived and may join the queue later.
+    #[inline(always)]
+    pub fn take_number(&mut self) -> u64 {
+        self.next_number += 1;
+        self.next_number - 1
+    }
+
+    /// Puts an entry in the place that it had, or that was kept for it.
+    pub fn put_back<T>(&mut self, nodes: &mut Nodes<T, CHAINS>, id: Id, number: u64) {
+        nodes[id].number = number;
+        let next = match self.oldest() {
+            Some(oldest) if nodes[oldest].number > number => Some(oldest),
+            _ => self.since(nodes, number).last(),
+        };
+        match next {
+            Some(next) => self.order.insert_before(nodes, id, next),
+            None => self.order.push(nodes, id),
+        }
+        // This is rare, so the index is simply made again when it is next needed.
+        self.indexed_below = [0; CHAINS];
+        self.tables.iter_mut().flat_map(|tables| tables.iter_mut()).for_each(HashTable::clear);
     }
 
     #[inline(always)]

@@ -255,3 +255,54 @@ fn an_abandoned_request_is_freed_with_no_further_call() {
         Ok(())
     });
 }
+
+#[test]
+fn dropped_receives_leave_their_messages_to_the_next_in_the_order_that_they_were_sent() {
+    const MESSAGES: usize = 30;
+    let len_of = |number: usize| [1, 5_000, 300_000][number % 3];
+    job(2).run(|world| {
+        let start = |number: usize| match world.rank() {
+            0 => world.isend(1, number as u32, pattern(number, len_of(number))),
+            _ => world.irecv(0, Any, vec![0u8; 300_000]),
+        };
+        let mut requests = (0..MESSAGES).map(start).collect::<Result<Vec<_>, _>>()?;
+        compute_until(|| requests.iter().all(weir::Request::is_done));
+        if world.rank() == 0 {
+            return Ok(());
+        }
+        for step in (1..=MESSAGES).rev() {
+            drop(requests.swap_remove(7 % step));
+            // A search that fails builds the index, which the next drop must keep right.
+            assert_eq!(world.try_probe(0, 99)?, None);
+        }
+        assert_eq!(world.probe(0, 20)?.bytes, len_of(20));
+        for number in 0..MESSAGES {
+            let (message, status) = world.irecv(Any, Any, vec![0u8; 300_000])?.wait()?;
+            assert!(
+                status.tag == number as u32 && message == pattern(number, len_of(number)),
+                "message {number}"
+            );
+        }
+        assert_eq!((world.stats().requests, world.stats().stored_messages), (0, 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_dropped_receives_message_goes_to_one_that_is_waiting_and_a_lost_tail_is_reported() {
+    job(2).run(|world| {
+        if world.rank() == 0 {
+            return Ok(world.send(1, 0, &[1u8, 2, 3])?);
+        }
+        let (short, waiting) = (world.irecv(0, 0, vec![0u8; 2])?, world.irecv(0, 0, vec![0u8; 9])?);
+        compute_until(|| short.is_done());
+        drop(short);
+        assert!(waiting.is_done());
+        drop(waiting);
+        assert_eq!(
+            world.recv(0, 0, &mut [0u8; 9]).unwrap_err().kind(),
+            &weir::ErrorKind::Truncated { from: 0, tag: 0, bytes: 3, capacity: 2 }
+        );
+        Ok(())
+    });
+}

@@ -112,7 +112,8 @@ impl Receiver {
             return Ok(None);
         };
         self.posted[lane].remove(&mut self.receives, receive);
-        self.receives[receive].match_with(envelope);
+        self.receives[receive]
+            .match_with(envelope, self.store.take_number(envelope.context.lane()));
         source.free(agenda, envelope, cost);
         Ok(Some(receive))
     }
@@ -231,7 +232,8 @@ impl Receiver {
             if reply.is_none() {
                 inquiry.matched_out_of_turn();
             }
-            self.receives[entry].match_with(&envelope);
+            self.receives[entry]
+                .match_with(&envelope, self.store.take_number(envelope.context.lane()));
             source.owe_claim(&mut self.receives, agenda, entry, send, data);
             self.forget_sightings_of(&envelope);
             return Ok(());

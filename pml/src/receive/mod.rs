@@ -28,7 +28,7 @@ use crate::request::{Failure, Outcome, Site};
 /// Collectives get this part of the budget. They have few messages in flight unless they flood.
 const COLLECTIVE_PART: u32 = 4;
 
-/// A receive is indexed by its own pattern alone. Once matched, that is its message's.
+/// A receive is indexed by its own pattern alone. Once matched, its pattern and its number are its message's.
 type Receives = Nodes<Incoming, 1>;
 
 struct Incoming {
@@ -87,7 +87,8 @@ impl Incoming {
 
 impl Node<Incoming, 1> {
     #[inline]
-    fn match_with(&mut self, envelope: &Envelope) {
+    fn match_with(&mut self, envelope: &Envelope, arrival: u64) {
+        self.number = arrival;
         (self.pattern, self.value.signature, self.value.len) =
             (envelope.pattern(), envelope.signature, envelope.len);
     }
@@ -195,7 +196,7 @@ impl Receiver {
     #[inline(never)]
     fn take_stored(&mut self, agenda: &mut Agenda, message: Id, receive: Id) {
         let envelope = self.store.envelope(message);
-        self.receives[receive].match_with(&envelope);
+        self.receives[receive].match_with(&envelope, self.store.number(message));
         let (taken, cost) = self.store.take(message, &mut self.receives[receive].value.buffer);
         let source = self.sources.get_mut(envelope.peer).expect("it sent this message");
         source.free(agenda, &envelope, cost);
@@ -205,7 +206,7 @@ impl Receiver {
         }
         let wanted = envelope.len as usize;
         self.receives[receive].value.state = match taken {
-            Taken::Copied(copied) if copied == wanted => State::Done,
+            Taken::Whole => State::Done,
             _ if source.lost => State::Lost,
             Taken::Remote(send) => {
                 return source.owe_claim(&mut self.receives, agenda, receive, send, &[]);
@@ -238,6 +239,24 @@ impl Receiver {
             State::Cancelled => Err(Failure::Cancelled),
             _ => Err(Failure::PeerLost(envelope.peer)),
         }
+    }
+
+    /// Forgets a receive that has ended, and leaves its message, if it had one, to the next.
+    pub fn give_back(&mut self, agenda: &mut Agenda, receive: Id, buffer: &[u8]) {
+        let (arrival, capacity) =
+            (self.receives[receive].number, self.receives[receive].value.buffer.size());
+        let (Ok(envelope) | Err(Failure::Truncated { envelope, .. })) = self.finish(receive) else {
+            return;
+        };
+        let message =
+            self.store.put_back(envelope, arrival, &buffer[..capacity.min(envelope.len as usize)]);
+        let posted = &mut self.posted[envelope.context.lane() as usize];
+        if let Some(next) = posted.first_receive(&mut self.receives, envelope.pattern()) {
+            posted.remove(&mut self.receives, next);
+            self.store.set_aside(message);
+            self.take_stored(agenda, message, next);
+        }
+        self.completions += 1;
     }
 
     pub fn cancel(&mut self, receive: Id) -> bool {

@@ -104,7 +104,7 @@ impl Receiver {
         };
         let receive =
             self.receives.insert(pattern, Incoming::new(ReceiveBuffer::EMPTY, State::Posted, site));
-        self.receives[receive].match_with(&envelope);
+        self.receives[receive].match_with(&envelope, self.store.take_number(pattern.lane()));
         match (state, self.sources.get_mut(envelope.peer)) {
             (State::OwesReserve(_), Some(source)) => {
                 source.owe(&mut self.receives, agenda, receive, state)

@@ -1,5 +1,7 @@
 //! Messages that arrived before their receives: the memory that the budget pays for.
 
+use std::collections::HashMap;
+
 use weir_btl::copy_short;
 
 use crate::buffer::ReceiveBuffer;
@@ -68,14 +70,18 @@ enum Content {
     Here { first: Id, last: Id, arrived: u32 },
     /// All of its data is here, and needs no cell.
     Short([u8; SHORT_BYTES]),
+    /// A receive has given it back. Its data is in `given_back`, and has no credit.
+    GivenBack,
     /// The data is still with its sender.
     Remote { send: Id },
 }
 
 /// What is left to do for a message that has been taken from the store.
 pub enum Taken {
-    /// This many bytes have been copied out. The rest, if any, are on their way.
+    /// This many bytes have been copied out. The rest are on their way.
     Copied(usize),
+    /// All that there is of it has been copied out.
+    Whole,
     /// Its data must be claimed from this send.
     Remote(Id),
 }
@@ -83,6 +89,7 @@ pub enum Taken {
 pub struct Store {
     messages: Nodes<Stored, CLASSES>,
     cells: Cells,
+    given_back: HashMap<Id, Box<[u8]>>,
     /// One for each lane.
     unmatched: [Queue<CLASSES>; 2],
 }
@@ -93,6 +100,7 @@ impl Store {
         Self {
             messages: Nodes::with_capacity(credits.0 as usize),
             cells: Cells { all: Vec::with_capacity(credits.0 as usize), first_free: NONE, used: 0 },
+            given_back: HashMap::new(),
             unmatched: std::array::from_fn(|_| {
                 Queue::with_patterns(PATTERNS_AT_START.min(credits.0 as usize))
             }),
@@ -114,12 +122,37 @@ impl Store {
         id
     }
 
+    /// The place in the order of arrival of a message that has found a receive waiting.
+    #[inline(always)]
+    pub fn take_number(&mut self, lane: Lane) -> u64 {
+        self.unmatched[lane as usize].take_number()
+    }
+
+    pub fn number(&self, id: Id) -> u64 {
+        self.messages[id].number
+    }
+
+    /// Stores a message that had been received, in its place. `data` is as much as fitted.
+    pub fn put_back(&mut self, envelope: Envelope, number: u64, data: &[u8]) -> Id {
+        let stored = Stored {
+            signature: envelope.signature,
+            len: envelope.len,
+            content: Content::GivenBack,
+        };
+        let id = self.messages.insert(envelope.pattern(), stored);
+        self.given_back.insert(id, data.into());
+        self.unmatched[envelope.context.lane() as usize].put_back(&mut self.messages, id, number);
+        id
+    }
+
     pub fn append(&mut self, id: Id, mut bytes: &[u8]) {
         let (first, last, arrived) = match &mut self.messages[id].value.content {
             Content::Here { first, last, arrived } => (first, last, arrived),
             // A transport delivers so short a body in one piece.
             Content::Short(data) => return copy_short(&mut data[..bytes.len()], bytes),
-            Content::Remote { .. } => unreachable!("only an eager message has data to store"),
+            Content::Remote { .. } | Content::GivenBack => {
+                unreachable!("only an eager message has data to store")
+            }
         };
         while !bytes.is_empty() {
             let offset = *arrived as usize % CELL_BYTES;
@@ -164,7 +197,14 @@ impl Store {
         match *content {
             Content::Short(ref data) => {
                 buffer.write(0, &data[..len as usize]);
-                (Taken::Copied(len as usize), Credits::for_eager(len as usize))
+                (Taken::Whole, Credits::for_eager(len as usize))
+            }
+            Content::GivenBack => {
+                let data = self.given_back.remove(&id).expect("it was put back with its data");
+                // If its first receive was too short for it, this one must hear of that.
+                buffer.shorten(data.len());
+                buffer.write(0, &data);
+                (Taken::Whole, Credits::ZERO)
             }
             Content::Remote { send } => (Taken::Remote(send), Credits::ENVELOPE),
             Content::Here { first, last, arrived } => {
@@ -175,7 +215,10 @@ impl Store {
                     cell = *next;
                 }
                 self.cells.free(first, last, arrived.div_ceil(CELL_BYTES));
-                (Taken::Copied(arrived), Credits::for_eager(len as usize))
+                (
+                    if arrived as u64 == len { Taken::Whole } else { Taken::Copied(arrived) },
+                    Credits::for_eager(len as usize),
+                )
             }
         }
     }
