@@ -43,14 +43,6 @@ const POLLS_A_STALL: u32 = 1024;
 /// The engine has closed, so the wait would never end.
 pub struct ShutDown;
 
-/// How far a wait has backed off since it last achieved anything.
-#[derive(Default)]
-struct Backoff {
-    spins: u32,
-    yields: u32,
-    yielding_since: Option<Instant>,
-}
-
 impl Call<'_> {
     /// Runs the progress loop until `check` has nothing more to wait for.
     #[inline(always)]
@@ -96,39 +88,49 @@ impl Call<'_> {
         // The caller's check may have polled, and ended another thread's wait.
         self.engine.wake_ready();
         self.engine.router.flush();
-        let (news, mut backoff) = (self.engine.pml.news(), Backoff::default());
-        let spins = spins_for(self.engine.router.neighbours.company());
+        let news = self.engine.pml.news();
+        let is_brief = !matches!(awaited, Awaited::Launcher);
+        if is_brief && (self.spin(scope) || self.yield_a_while(scope, news)) {
+            return Ok(());
+        }
         while !self.engine.is_closed {
-            let achieved = if matches!(awaited, Awaited::Launcher) {
-                self.sleep(awaited, was_relieved);
-                true
-            } else if backoff.spins < spins {
-                backoff.spins += 1;
-                std::hint::spin_loop();
-                self.engine.progress(if backoff.spins % SPINS_A_FULL_POLL == 0 {
-                    Scope::All
-                } else {
-                    scope
-                })
-            } else if backoff.yields % YIELDS_A_SERVICE != 0
-                || backoff.yielding_since.get_or_insert_with(Instant::now).elapsed() < YIELD_TIME
-            {
-                if backoff.yields == 0 && self.engine.router.neighbours.company() == Company::Alone
-                {
-                    self.engine.pml.stall();
-                }
-                backoff.yields += 1;
-                self.yield_core()
-                    || self.engine.pml.news() != news
-                    || self.poll_after_yield(scope, backoff.yields)
-            } else {
-                self.sleep(awaited, was_relieved) || self.engine.pml.news() != news
-            };
-            if achieved {
+            if self.sleep(awaited, was_relieved) || self.engine.pml.news() != news || !is_brief {
                 return Ok(());
             }
         }
         Err(ShutDown)
+    }
+
+    #[inline(always)]
+    fn spin(&mut self, scope: Scope) -> bool {
+        (1..=spins_for(self.company())).any(|spins| {
+            std::hint::spin_loop();
+            self.engine.progress(if spins % SPINS_A_FULL_POLL == 0 { Scope::All } else { scope })
+        })
+    }
+
+    fn yield_a_while(&mut self, scope: Scope, news: u64) -> bool {
+        if self.company() == Company::Alone {
+            // Among others, a wait this short only means that the peer is not running.
+            self.engine.pml.stall();
+        }
+        let deadline = Instant::now() + YIELD_TIME;
+        let mut yields = 0;
+        // On a crowded host one yield can outlast the deadline, and sleeping would cost more.
+        while yields < YIELDS_A_SERVICE || Instant::now() < deadline {
+            yields += 1;
+            if self.yield_core()
+                || self.engine.pml.news() != news
+                || self.poll_after_yield(scope, yields)
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn company(&self) -> Company {
+        self.engine.router.neighbours.company()
     }
 
     fn yield_core(&mut self) -> bool {
@@ -186,7 +188,7 @@ impl Call<'_> {
         if polls.is_multiple_of(POLLS_A_STALL) {
             self.engine.pml.stall();
         }
-        let is_crowded = self.engine.router.neighbours.company() == Company::Crowded;
+        let is_crowded = self.company() == Company::Crowded;
         if is_crowded || polls.is_multiple_of(POLLS_A_YIELD) {
             self.yield_core();
             self.poll_after_yield(scope, if is_crowded { polls } else { 0 });
