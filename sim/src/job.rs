@@ -141,8 +141,10 @@ impl Job {
 
     fn progress(&mut self, me: Peer) -> bool {
         let Rank { pml, budget, .. } = &mut self.ranks[me.0 as usize];
-        let received = self.network.poll(me, pml);
+        let mut received = self.network.poll(me, pml);
         while let Some(peer) = self.network.next_loss(me) {
+            // As in the runtime, this counts even if an earlier poll met the link's end.
+            received = true;
             pml.lose(peer);
         }
         if received {
