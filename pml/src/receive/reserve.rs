@@ -50,6 +50,7 @@ pub struct Flow {
 /// Which of the reserve's queues a flow is in. It leaves one only when it reaches the front.
 #[derive(Default)]
 struct Listed {
+    ever: bool,
     sender: bool,
     holder: bool,
     waiting: bool,
@@ -80,6 +81,8 @@ pub struct Reserve {
     total: Credits,
     free: Credits,
     senders_expected: u32,
+    /// How many peers have ever held. Each of the three queues has room for them all.
+    peers: usize,
     /// The peers that have a window or want one.
     senders: VecDeque<Peer>,
     /// The peers that are in a spell of holding, and some that were.
@@ -98,6 +101,7 @@ impl Reserve {
             total,
             free: total,
             senders_expected: ranks.saturating_sub(1).clamp(1, SENDERS_EXPECTED_MAX),
+            peers: 0,
             senders: VecDeque::new(),
             holders: VecDeque::new(),
             holding: 0,
@@ -154,11 +158,17 @@ impl Reserve {
     ) -> Result<(), Violation> {
         let flow = self.flow(sources, peer);
         require(need <= Credits::MESSAGE_MAX)?;
+        if !std::mem::replace(&mut flow.listed.ever, true) {
+            // At first contact, so that steady traffic never has to allocate.
+            self.peers += 1;
+            for queue in [&mut self.senders, &mut self.holders, &mut self.waiting] {
+                queue.reserve(self.peers - queue.len());
+            }
+        }
         self.holding += usize::from(flow.inquiry.is_none());
         flow.inquiry.get_or_insert(Inquiry::new(need, flow.next_round)).need = need;
         if !std::mem::replace(&mut flow.listed.sender, true) {
             self.senders.push_back(peer);
-            self.waiting.reserve(self.senders.len().saturating_sub(self.waiting.len()));
         }
         if !std::mem::replace(&mut flow.listed.holder, true) {
             self.holders.push_back(peer);
