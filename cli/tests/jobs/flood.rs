@@ -68,7 +68,7 @@ fn flood(call: Call, ranks: usize, ints: usize, (step, largest): (usize, i32)) {
 
         assert_eq!(allocations() - allocations_before, 0, "rank {} allocated", world.rank());
         assert_eq!(world.stats().progress_depth_max, 1);
-        assert!(peak_memory() - memory_before <= MEMORY_GROWTH_MAX);
+        assert!(peak_memory() <= memory_before + MEMORY_GROWTH_MAX);
         let mut retries = [0];
         world.allreduce(&[world.stats().retries() - retries_before], &mut retries, Op::Sum)?;
         assert!(retries[0] > 0, "nothing was ever told to retry later");
@@ -115,7 +115,7 @@ fn flood_onto_a_receiver_that_wants_something_else_stays_in_the_budget() {
             assert_eq!(message, [next[source]; 128]);
             next[source] += 1;
         }
-        assert!(peak_memory() - memory_before <= (4 + 8) << 20);
+        assert!(peak_memory() <= memory_before + ((4 + 8) << 20));
         Ok(())
     });
 }

@@ -29,7 +29,7 @@ fn held_message_is_matched_past_a_full_window() {
             world.recv(Any, Any, &mut buffer)?;
             assert_eq!(buffer, [number; 64]);
         }
-        assert!(peak_memory() - memory_before < 4 << 20);
+        assert!(peak_memory() < memory_before + (4 << 20));
         Ok(())
     });
 }

@@ -238,7 +238,7 @@ fn try_send_frees_what_has_gone_however_many_other_requests_are_abandoned() {
             world.ready(1)?;
             world.try_send(1, 2, vec![1u8; 1 << 20])?;
         }
-        assert!(peak_memory() - memory_before < 16 << 20);
+        assert!(peak_memory() < memory_before + (16 << 20));
         Ok(())
     });
 }
