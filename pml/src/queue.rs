@@ -16,6 +16,9 @@ use crate::list::{Id, List, NONE, Neighbours, Node, Nodes, some};
 /// How many entries a search looks at before it turns to the index. Hashing costs about as much.
 const GLANCE: usize = 4;
 
+/// The patterns that the index has room for from the start: enough for a gather on a full host.
+pub const PATTERNS_AT_START: usize = 256;
+
 /// The most that indexing one entry in one class can cost: a table that has just doubled is 7/16
 /// full, and has a control byte for each bucket.
 pub const INDEX_BYTES_MAX: usize = ((size_of::<Chain>() + 1) * 16).div_ceil(7);

@@ -7,10 +7,7 @@ use weir_btl::Peer;
 use super::{Incoming, Receives, State};
 use crate::envelope::{CLASSES, Pattern};
 use crate::list::{Id, Node, some};
-use crate::queue::Queue;
-
-/// The patterns that the index has room for from the start: enough for a gather on a full host.
-const PATTERNS_AT_START: usize = 256;
+use crate::queue::{PATTERNS_AT_START, Queue};
 
 /// How many entries a search for a peer's next receive walks before it turns to the index. That
 /// allocates, so this is more than any collective posts at once.

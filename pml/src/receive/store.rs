@@ -8,15 +8,12 @@ use crate::buffer::ReceiveBuffer;
 use crate::credit::{CELL_BYTES, Credits};
 use crate::envelope::{CLASSES, Envelope, Lane, Pattern, Signature};
 use crate::list::{Blank, Id, NONE, Nodes};
-use crate::queue::{INDEX_BYTES_MAX, Queue};
+use crate::queue::{INDEX_BYTES_MAX, PATTERNS_AT_START, Queue};
 
 /// What the budget is charged for each credit.
 pub const CREDIT_BYTES: usize = Nodes::<Stored, CLASSES>::BYTES // an envelope
     + CLASSES * INDEX_BYTES_MAX // its entries in the index
     + size_of::<Cell>(); // a cell of payload
-
-/// The patterns that the index has room for from the start: enough for a gather on a full host.
-const PATTERNS_AT_START: usize = 256;
 
 /// Data up to this long is stored in its envelope.
 const SHORT_BYTES: usize = 16;
